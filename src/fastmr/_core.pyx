@@ -1,0 +1,381 @@
+"""The one door to native code, and the fused loop of a map task: pack, hash, combine, partition.
+
+    batch -> slots -> this thread's table -> shared partitions -> summaries -> the next sink
+
+A private table is fastest while keys repeat. When it is full it moves to the partitions, which
+keep each key once however many threads there are. When keys hardly repeat it is bypassed.
+"""
+
+cimport cython
+from cpython.object cimport PyObject
+from cpython.pythread cimport (
+    PyThread_acquire_lock, PyThread_allocate_lock, PyThread_free_lock, PyThread_release_lock,
+    PyThread_type_lock,
+)
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint64_t
+from libc.string cimport memcpy
+
+from fastmr._kernels.batch cimport BATCH, Batch, Origin, Sink, Stage
+from fastmr._kernels.bits cimport Span, copy, load, prefetch
+from fastmr._kernels.hash cimport hash_bytes, hash_words, scale_hash
+from fastmr._kernels.memory cimport Bytes, checkpoint
+from fastmr._kernels.numbers cimport ENCODED, MISSING, Number, widened
+from fastmr._kernels.summary cimport FIRST, LEAST, MOST, SUM, summarise_pair
+from fastmr._kernels.table cimport (
+    COUNTS, LONGEST_KEY, LONGEST_SHORT_KEY, RANGES, SUMS, CountSlot, RangeSlot, Shape, Slot,
+    SumSlot, Table, hashed_head, is_long, key_of, slot_size, total_of,
+)
+from fastmr._kernels.values cimport put_exact
+
+from os import urandom
+
+cdef enum:
+    PARCEL = 512  # slots that wait for a partition, so that its lock is seldom taken
+    WAITING_KEYS = 256 << 10
+    TRIAL = 1 << 17  # keys, after which a private table is judged by how often they repeated
+    BYPASS = 64  # times as many pairs as a failed trial took, until the next
+
+# The kernels' public names. Each module is loaded when a job first needs it.
+_KERNELS = {
+    "arrow": "arrow_stream",
+    "batch": "Origin Sink Stage",
+    "chunk": "CHUNK_PADDING Chunk Mapping",
+    "columns": "KINDS Column fill_columns survey",
+    "cursor": "Cursor",
+    "emit": "Emitter",
+    "encode": "Lister Sequencer TypedKeys ValueCounter",
+    "format": "STYLES Formatter",
+    "keys": "group_of",
+    "lines": "Boundaries LineScanner",
+    "masks": "instruction_sets use_instruction_set",
+    "memory": "Bytes Cancelled check_stop this_thread",
+    "merge": "Merge",
+    "objects": "Unrounded",
+    "pairs": "Groups fill_dict read_pairs unpack_pair",
+    "reduce": "ANSWERS Combined Reduced",
+    "respell": "Respeller",
+    "rows": "RowScanner",
+    "runs": "BLOCK_SIZE FileStore MemoryStore RunReader RunWriter Store",
+    "sort": "Sorter",
+    "summary": "NEEDS_FIRST NEEDS_LEAST NEEDS_MOST NEEDS_ORDER NEEDS_SUM",
+    "tokenize": "Ngrams WordScanner",
+    "views": "Joined Numbered Ranked Typed Unpacked",
+}
+
+
+def __getattr__(name):
+    for kernel, names in _KERNELS.items():
+        if name in names.split():
+            module = __import__(f"fastmr._kernels.{kernel}", fromlist=[name])
+            return globals().setdefault(name, getattr(module, name))
+    raise AttributeError(f"module 'fastmr._core' has no attribute {name!r}")
+
+
+# For a short key of each size, the bits of its two words that count.
+cdef uint64_t head_masks[LONGEST_SHORT_KEY + 2]
+cdef uint64_t tail_masks[LONGEST_SHORT_KEY + 2]
+for _size in range(LONGEST_SHORT_KEY + 1):
+    head_masks[_size] = (<object>1 << 8 * min(_size, 8)) - 1
+    tail_masks[_size] = (<object>1 << 8 * max(_size - 8, 0)) - 1
+
+cdef uint64_t key_seed = int.from_bytes(urandom(8), "little") | 1
+cdef uint64_t partition_seed = int.from_bytes(urandom(8), "little") | 1
+
+
+cdef Shape shape_for(int needs) noexcept:
+    return RANGES if needs & (LEAST | MOST) else SUMS if needs & SUM else COUNTS
+
+
+cdef struct Partition:
+    PyThread_type_lock lock
+    PyObject* table  # read and replaced under the lock
+
+
+@cython.final
+cdef class Partitions:
+    """Tables that threads share, of up to `limit` bytes each. A key's hash chooses its table."""
+
+    cdef Bytes memory
+    cdef Partition* items
+    cdef readonly size_t count
+    cdef size_t limit
+    cdef list tables  # owns them, and the spares that they are exchanged with
+
+    def __init__(self, int needs, size_t count, size_t limit):
+        self.memory, self.limit = Bytes(), limit
+        self.items = <Partition*>self.memory.reserve(count * sizeof(Partition))
+        self.tables = [Table(shape_for(needs), limit) for _ in range(count)]
+        for table in self.tables:
+            self.items[self.count] = Partition(PyThread_allocate_lock(), <PyObject*>table)
+            if self.items[self.count].lock == NULL:
+                raise MemoryError
+            self.count += 1
+
+    def __dealloc__(self):
+        cdef size_t i
+        for i in range(self.count):
+            PyThread_free_lock(self.items[i].lock)
+
+
+@cython.final
+cdef class Combiner(Stage):
+    """Combines pairs in a table of `limit` bytes, and sends on their keys with summaries.
+
+    What a slot cannot hold goes on as a summary of its own, and is combined after the sort.
+    """
+
+    cdef int needs
+    cdef Shape shape
+    cdef size_t slot_size
+    cdef Origin origin
+    cdef Table table
+    cdef Bytes packed, evicted, summary
+    cdef uint64_t absorbed, bypassing
+    # With shared partitions: for each a parcel of short keys and one of long keys.
+    cdef Partitions partitions
+    cdef bint shared
+    cdef PyObject* spare
+    cdef Bytes parcels, parcel_sizes, waiting_keys
+
+    def __init__(self, Sink sink, int needs, Origin origin, size_t limit, Partitions partitions):
+        super().__init__(sink)
+        self.needs, self.origin, self.shape = needs, origin, shape_for(needs)
+        self.slot_size, self.table = slot_size(self.shape), Table(self.shape, limit)
+        self.packed, self.evicted, self.summary = Bytes(), Bytes(), Bytes()
+        self.packed.reserve((BATCH + 1) * self.slot_size)
+        self.partitions, self.shared = partitions, partitions is not None
+        self.parcels, self.parcel_sizes, self.waiting_keys = Bytes(), Bytes(), Bytes()
+        if self.shared:
+            spare = Table(self.shape, partitions.limit)
+            partitions.tables.append(spare)
+            self.spare = <PyObject*>spare
+            self.parcels.reserve(2 * partitions.count * PARCEL * self.slot_size)
+            self.parcel_sizes.fill_zeros(2 * partitions.count * sizeof(size_t))
+            self.waiting_keys.reserve(WAITING_KEYS)
+
+    cdef int take(self, Batch batch) except -1 nogil:
+        cdef size_t i
+        if self.needs & FIRST:
+            for i in range(batch.count):
+                self.send_pair(batch, i)
+            return 0
+        if not self.bypassing and not (self.worth_keeping() and self.table.make_room(batch.count)):
+            self.empty_table()
+            self.table.make_room(batch.count)
+        if self.shape == COUNTS:
+            take_batch(self, batch, <CountSlot*>self.packed.data)
+        elif self.shape == SUMS:
+            take_batch(self, batch, <SumSlot*>self.packed.data)
+        else:
+            take_batch(self, batch, <RangeSlot*>self.packed.data)
+        if self.bypassing:
+            self.bypassing -= min(self.bypassing, batch.count)
+        else:
+            self.absorbed += batch.count
+        return 0
+
+    cdef inline bint worth_keeping(self) noexcept nogil:
+        return not self.shared or self.table.count < TRIAL or self.keys_repeat()
+
+    cdef inline bint keys_repeat(self) noexcept nogil:
+        return 2 * self.absorbed >= 3 * self.table.count
+
+    cdef int place(self, const uint8_t* slots, size_t count) except -1 nogil:
+        """Take slots whose keys are all short or all long."""
+        if self.bypassing:
+            return self.scatter(slots, count)
+        self.table.absorb(slots, count, self.evicted)
+        return self.send_evicted()
+
+    cdef int empty_table(self) except -1 nogil:
+        cdef size_t count = self.table.compact()
+        if self.shared:
+            self.bypassing = 0 if self.keys_repeat() else BYPASS * self.absorbed
+            self.scatter(self.table.slots.data, count)
+            self.deliver_parcels()
+        else:
+            self.send_slots(self.table.slots.data, count)
+        self.absorbed = 0
+        return self.table.clear()
+
+    cdef int scatter(self, const uint8_t* slots, size_t count) except -1 nogil:
+        """Put slots into parcels. Their long keys must stay until `deliver_parcels`."""
+        cdef size_t* sizes = <size_t*>self.parcel_sizes.data
+        cdef size_t size = self.slot_size, partitions = self.partitions.count, i, parcel
+        cdef const uint64_t* slot
+        cdef uint8_t* out
+        for i in range(count):
+            slot = <const uint64_t*>(slots + i * size)
+            parcel = is_long(slot[1]) + 2 * scale_hash(
+                hash_words(hashed_head(slot[0], slot[1]), slot[1], partition_seed), partitions
+            )
+            out = self.parcels.data + (parcel * PARCEL + sizes[parcel]) * size
+            memcpy(out, slot, sizeof(SumSlot))
+            if size > sizeof(SumSlot):
+                memcpy(out + sizeof(SumSlot), slot + 4, sizeof(RangeSlot) - sizeof(SumSlot))
+            sizes[parcel] += 1
+            if sizes[parcel] == PARCEL:
+                self.deliver_parcels()
+            if i & 0x3FFFF == 0x3FFFF:
+                checkpoint()
+        return 0
+
+    cdef int deliver_parcels(self) except -1 nogil:
+        """Busy partitions are left for a second round."""
+        cdef size_t* sizes = <size_t*>self.parcel_sizes.data
+        cdef size_t i
+        cdef int wait
+        for wait in range(2):
+            for i in range(self.partitions.count):
+                if sizes[2 * i] + sizes[2 * i + 1] and PyThread_acquire_lock(
+                    self.partitions.items[i].lock, wait
+                ):
+                    self.deliver(self.partitions.items + i, 2 * i)
+        return 0
+
+    cdef int deliver(self, Partition* partition, size_t parcel) except -1 nogil:
+        """Called with the lock, which it releases. A full table is sent on only after that."""
+        cdef size_t* sizes = <size_t*>self.parcel_sizes.data
+        cdef size_t count = sizes[parcel] + sizes[parcel + 1], i
+        try:
+            if not (<Table>partition.table).make_room(count):
+                partition.table, self.spare = self.spare, partition.table
+                (<Table>partition.table).make_room(count)
+            for i in range(parcel, parcel + 2):
+                (<Table>partition.table).absorb(
+                    self.parcels.data + i * PARCEL * self.slot_size, sizes[i], self.evicted
+                )
+                sizes[i] = 0
+        finally:
+            PyThread_release_lock(partition.lock)
+        if (<Table>self.spare).count:
+            self.send_table(<Table>self.spare)
+            (<Table>self.spare).clear()
+        return self.send_evicted()
+
+    cdef inline int send_evicted(self) except -1 nogil:
+        if self.evicted.size:
+            self.send_slots(self.evicted.data, self.evicted.size // self.slot_size)
+            self.evicted.size = 0
+        return 0
+
+    cdef int send_table(self, Table table) except -1 nogil:
+        return self.send_slots(table.slots.data, table.compact())
+
+    cdef int send_slots(self, const uint8_t* slots, size_t count) except -1 nogil:
+        cdef const RangeSlot* slot
+        cdef size_t i
+        for i in range(count):
+            slot = <const RangeSlot*>(slots + i * self.slot_size)
+            if i + 8 < count:
+                prefetch_long_key(<const uint64_t*>(slots + (i + 8) * self.slot_size))
+            self.summary.size = 0
+            if self.shape == COUNTS:
+                self.summary.append_varint((<const CountSlot*>slot).count)
+            else:
+                self.summarise(slot)
+            self.out.add_record(key_of(&slot.head), self.summary.view())
+            if i & 0xFFFF == 0xFFFF:
+                checkpoint()
+        return 0
+
+    cdef inline int summarise(self, const RangeSlot* slot) except -1 nogil:
+        """Reads the extremes only where the slot has them."""
+        self.summary.append_varint(slot.tally.count)
+        if slot.tally.count:
+            if self.needs & SUM:
+                put_exact(self.summary, total_of(&slot.tally))
+            if self.needs & LEAST:
+                put_exact(self.summary, widened(slot.least))
+            if self.needs & MOST:
+                put_exact(self.summary, widened(slot.most))
+        return 0
+
+    cdef int send_pair(self, Batch batch, size_t i) except -1 nogil:
+        self.summary.size = 0
+        summarise_pair(self.summary, self.needs, batch, i, self.origin)
+        return self.out.add_record(batch.keys[i], self.summary.view())
+
+    def share(self):
+        """Hand over all that this thread holds. Every thread does so before any partition goes."""
+        with nogil:
+            self.empty_table()
+            self.table.shrink()
+
+    def send_partition(self, size_t index):
+        cdef Table table = <Table>self.partitions.items[range(self.partitions.count)[index]].table
+        with nogil:
+            self.send_table(table)
+            table.shrink()
+
+    def flush(self):
+        self.share()
+        Stage.flush(self)
+
+
+cdef inline void prefetch_long_key(const uint64_t* slot) noexcept nogil:
+    prefetch(<const void*>(slot[0] if is_long(slot[1]) else <uint64_t>slot))
+
+
+cdef inline void set_tally(Slot* slot, Number value) noexcept nogil:
+    cdef int64_t present = value.form != MISSING
+    if Slot is CountSlot:
+        slot.count = present
+    else:
+        slot.tally.low = value.digits & -present
+        slot.tally.high = <int32_t>(<int64_t>slot.tally.low >> 63)
+        slot.tally.form = <int16_t>(value.form + 1 - present)
+        slot.tally.count = <uint16_t>present
+    if Slot is RangeSlot:
+        slot.least = slot.most = value
+
+
+cdef int take_batch(Combiner combiner, Batch batch, Slot* slots) except -1 nogil:
+    """Short keys are packed without a branch. The others are noted, and follow."""
+    cdef uint16_t others[BATCH]
+    cdef size_t other_count = 0, i, size
+    cdef Slot* slot = slots
+    cdef Span key
+    cdef bint other
+    for i in range(batch.count):
+        key = batch.keys[i]
+        size = min(key.size, <size_t>LONGEST_SHORT_KEY + 1)
+        slot.head = load(key.data) & head_masks[size]
+        slot.tail = load(key.data + 8) & tail_masks[size] | (size + 1) << 56
+        set_tally(slot, batch.numbers[i])
+        other = size > LONGEST_SHORT_KEY
+        if Slot is not CountSlot:
+            other |= batch.numbers[i].form == ENCODED
+        others[other_count] = <uint16_t>i
+        other_count += other
+        slot += not other
+    combiner.place(<uint8_t*>slots, slot - slots)
+    return take_others(combiner, batch, others, other_count, slots) if other_count else 0
+
+
+cdef int take_others(
+    Combiner combiner, Batch batch, const uint16_t* others, size_t count, Slot* slots
+) except -1 nogil:
+    cdef Slot* slot = slots
+    cdef Span key
+    cdef size_t i
+    for i in range(count):
+        key = batch.keys[others[i]]
+        if key.size > LONGEST_KEY or (
+            Slot is not CountSlot and batch.numbers[others[i]].form == ENCODED
+        ):
+            combiner.send_pair(batch, others[i])
+            continue
+        if combiner.bypassing:  # The key must outlive its batch.
+            if combiner.waiting_keys.size + key.size > WAITING_KEYS:
+                combiner.place(<uint8_t*>slots, slot - slots)
+                combiner.deliver_parcels()
+                slot, combiner.waiting_keys.size = slots, 0
+            slot.head = <uint64_t>(combiner.waiting_keys.data + combiner.waiting_keys.size)
+            combiner.waiting_keys.end_at(copy(<uint8_t*>slot.head, key))
+        else:
+            slot.head = <uint64_t>key.data
+        slot.tail = 1ULL << 63 | hash_bytes(key, key_seed) << 16 | key.size
+        set_tally(slot, batch.numbers[others[i]])
+        slot += 1
+    return combiner.place(<uint8_t*>slots, slot - slots)

@@ -1,0 +1,1 @@
+"""The native kernels. Python code reaches them through `fastmr._core`."""

@@ -1,0 +1,64 @@
+cimport cython
+from libc.stdint cimport uint8_t, uint64_t
+
+from .bits cimport Span, copy, span, unlikely
+from .memory cimport Bytes
+from .numbers cimport ENCODED, Number, number
+
+cdef enum:
+    BATCH = 1032  # the words in 2 KB, and a few more
+
+
+cdef class Batch
+
+
+cdef class Sink:
+    cdef int take(self, Batch batch) except -1 nogil
+
+
+@cython.final
+cdef class Batch:
+    cdef Span keys[BATCH]
+    cdef Number numbers[BATCH]
+    cdef Span values[BATCH]  # where the number's form is ENCODED
+    cdef size_t count
+    cdef readonly uint64_t sent
+    cdef Sink sink
+    cdef Bytes kept
+
+    cdef int send(self) except -1 nogil
+    cdef int make_room(self, size_t size) except -1 nogil
+    cdef int put_value(self, Bytes out, size_t i) except -1 nogil
+
+    cdef inline int add(self, Span key, Number amount, Span value) except -1 nogil:
+        """Add a pair whose bytes stay where they are until the batch is sent."""
+        self.keys[self.count] = key
+        self.numbers[self.count] = amount
+        self.values[self.count] = value
+        self.count += 1
+        return self.send() if unlikely(self.count == BATCH) else 0
+
+    cdef inline int add_copy(self, Span key, Number amount, Span value) except -1 nogil:
+        cdef uint8_t* at
+        if amount.form != ENCODED:
+            value = span(key.data, 0)
+        if unlikely(self.kept.size + key.size + value.size > self.kept.capacity):
+            self.make_room(key.size + value.size)
+        at = self.kept.data + self.kept.size
+        self.kept.end_at(copy(copy(at, key), value))
+        return self.add(span(at, key.size), amount, span(at + key.size, value.size))
+
+    cdef inline int add_record(self, Span key, Span value) except -1 nogil:
+        return self.add_copy(key, number(0, ENCODED), value)
+
+
+cdef class Stage(Sink):
+    cdef readonly Batch out
+
+
+@cython.final
+cdef class Origin:
+    cdef Bytes split
+    cdef uint64_t serial
+
+    cdef int write_next(self, Bytes out) except -1 nogil

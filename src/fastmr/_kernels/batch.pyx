@@ -1,0 +1,85 @@
+"""How pairs travel through a map task: in batches, from stage to stage, into a sink."""
+
+cimport cython
+
+from .keys cimport put_counter
+from .numbers cimport INTEGER, MISSING, widened
+from .values cimport NONE, put_rounded
+
+cdef enum:
+    KEPT = 64 << 10
+
+
+cdef class Sink:
+    """Takes batches. Their bytes are valid only during the call."""
+
+    cdef int take(self, Batch batch) except -1 nogil:
+        with gil:
+            raise NotImplementedError
+
+    def flush(self):
+        """Pass on whatever is held back."""
+
+
+@cython.final
+cdef class Batch:
+    """Pairs on their way to `sink`. Each number is 1 until it is set."""
+
+    def __init__(self, Sink sink not None):
+        cdef size_t i
+        self.sink = sink
+        self.kept = Bytes()
+        self.kept.reset(KEPT)
+        for i in range(BATCH):
+            self.numbers[i] = number(1, INTEGER)
+
+    cdef int send(self) except -1 nogil:
+        if self.count:
+            self.sink.take(self)
+        self.sent += self.count
+        self.count = 0
+        return self.kept.reset(KEPT)
+
+    cdef int make_room(self, size_t size) except -1 nogil:
+        self.send()
+        self.kept.reserve(size)
+        return 0
+
+    cdef int put_value(self, Bytes out, size_t i) except -1 nogil:
+        """Write a pair's value as users will see it."""
+        if self.numbers[i].form == ENCODED:
+            return out.append(self.values[i])
+        if self.numbers[i].form == MISSING:
+            return out.push(NONE)
+        return put_rounded(out, widened(self.numbers[i]))
+
+
+cdef class Stage(Sink):
+    """Makes pairs for another sink, from batches or from elsewhere."""
+
+    def __init__(self, Sink sink):
+        self.out = Batch(sink)
+
+    def flush(self):
+        with nogil:
+            self.out.send()
+        self.out.sink.flush()
+
+
+@cython.final
+cdef class Origin:
+    """Stamps pairs with bytes that sort in input order, whichever worker maps them."""
+
+    def __init__(self):
+        self.split = Bytes()
+
+    def begin(self, tuple order):
+        """Start the split with this place in the input. No earlier pair may be under way."""
+        self.split.size = self.serial = 0
+        for place in order:
+            put_counter(self.split, place)
+
+    cdef int write_next(self, Bytes out) except -1 nogil:
+        self.serial += 1
+        out.append(self.split.view())
+        return put_counter(out, self.serial)

@@ -1,0 +1,45 @@
+"""How records travel through a reduce task: pulled one by one through a chain of cursors."""
+
+from libc.stdint cimport uint64_t
+
+from .batch cimport Stage
+from .bits cimport as_bytes
+from .memory cimport checkpoint
+
+
+cdef class Cursor:
+    """Records in key order. `key` and `value` are valid until the next `advance`."""
+
+    cdef int advance(self) except -1 nogil:
+        """Move to the next record, or return False, now and ever after, at the end."""
+        with gil:
+            raise NotImplementedError
+
+    def count(self):
+        """Use up the records and say how many there were."""
+        cdef uint64_t count = 0
+        with nogil:
+            while self.advance():
+                count += 1
+        return count
+
+    def pour(self, Stage stage not None):
+        """Send every record to the sink of `stage`."""
+        cdef uint64_t count = 0
+        with nogil:
+            while self.advance():
+                stage.out.add_record(self.key, self.value)
+                count += 1
+                if count % 0x10000 == 0:
+                    checkpoint()
+            stage.out.send()
+
+    def take(self, size_t count):
+        """Up to `count` records as they are stored."""
+        records = []
+        while <size_t>len(records) < count:
+            with nogil:
+                if not self.advance():
+                    break
+            records.append((as_bytes(self.key), as_bytes(self.value)))
+        return records

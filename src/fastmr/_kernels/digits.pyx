@@ -1,0 +1,101 @@
+"""Write numbers as Python's `repr` does, without the GIL."""
+
+from libc.math cimport fabs, frexp, signbit
+from libc.stdint cimport uint8_t, uint64_t
+from libc.stdio cimport snprintf
+from libc.stdlib cimport strtod
+
+from .bits cimport between, uint128
+
+cdef enum:
+    ROOM = 32
+
+
+cdef inline uint8_t* digits_before(uint8_t* end, uint64_t value, int at_least) noexcept nogil:
+    while value or at_least > 0:
+        end -= 1
+        end[0] = 0x30 + value % 10
+        value //= 10
+        at_least -= 1
+    return end
+
+
+cdef int write_integer(Bytes out, int64_t value) except -1 nogil:
+    cdef uint64_t size = -<uint64_t>value if value < 0 else <uint64_t>value, rest = size // 10
+    cdef uint8_t* end = out.reserve(ROOM)
+    end[0] = b"-"
+    end += 1 + (value < 0)
+    while rest:
+        rest //= 10
+        end += 1
+    digits_before(end, size, 1)
+    return out.end_at(end)
+
+
+cdef int write_double(Bytes out, double value) except -1 nogil:
+    cdef uint8_t text[2 * ROOM]
+    cdef uint8_t* start = text + ROOM
+    cdef uint64_t digits = 0
+    cdef int decimals = 1, _place
+    if value != 0:
+        digits = shortest_digits(fabs(value), &decimals)
+        if digits == 0:
+            return write_repr(out, value)
+    while decimals > 1 and digits % 10 == 0:
+        digits //= 10
+        decimals -= 1
+    for _place in range(decimals):
+        start = digits_before(start, digits % 10, 1)
+        digits //= 10
+    start[-1] = b"."
+    start = digits_before(start - 1, digits, 1)
+    if signbit(value):
+        out.push(b"-")
+    return out.append(between(start, text + ROOM))
+
+
+cdef uint64_t shortest_digits(double value, int* decimals) noexcept nogil:
+    """The nearest number of 15, 16 or 17 digits that reads back as `value`, filled up to 17.
+
+    Returns 0, leaving it to Python, at a tie and outside the range that 128 bits cover.
+    """
+    cdef double bound = 1e14
+    cdef int exponent = 0, shift
+    cdef uint64_t fives = 25, unit = 100, below
+    cdef uint128 scaled, under, over
+    if not 1e-4 <= value < 1e15:
+        return 0
+    decimals[0] = 2
+    while value < bound:
+        bound /= 10
+        fives *= 5
+        decimals[0] += 1
+    # value * 10**decimals == scaled / 2**shift, and neighbouring doubles are `fives` apart.
+    scaled = <uint128><uint64_t>(frexp(value, &exponent) * 9007199254740992.0) * fives
+    shift = 53 - exponent - decimals[0]
+    while unit:
+        below = <uint64_t>(scaled >> shift) // unit * unit
+        under = scaled - (<uint128>below << shift)
+        over = (<uint128>unit << shift) - under
+        if 2 * under < fives or 2 * over < fives:
+            return 0 if under == over else below if under < over else below + unit
+        unit //= 10
+    return 0
+
+
+cdef int write_repr(Bytes out, double value) except -1 with gil:
+    text = repr(value).encode()
+    return out.extend(<const char*>text, len(text))
+
+
+cdef double shortest_single(double value) noexcept nogil:
+    """The double with the fewest digits that rounds to the single-precision `value`."""
+    cdef char text[ROOM]
+    cdef double short_value
+    cdef int decimals
+    for decimals in range(5, 9):
+        snprintf(text, ROOM, "%.*e", decimals, value)
+        short_value = strtod(text, NULL)
+        if <float>short_value == <float>value:
+            return short_value
+    return value

@@ -1,0 +1,53 @@
+from libc.stdint cimport uint8_t, uint64_t
+
+from .bits cimport LONGEST_VARINT, Span, copy, put_sized, put_varint, span, unlikely
+
+cimport cython
+
+
+cdef int checkpoint() except -1 nogil
+
+
+@cython.final
+cdef class Bytes:
+    cdef uint8_t* data
+    cdef readonly size_t size
+    cdef size_t capacity
+
+    cdef int reallocate(self, size_t capacity) except -1 nogil
+    cdef int fill_zeros(self, size_t size) except -1 nogil
+    cdef void swap(self, Bytes other) noexcept nogil
+    cdef int reset(self, size_t capacity) except -1 nogil
+
+    cdef inline uint8_t* reserve(self, size_t extra) except NULL nogil:
+        """Make room at the end and point to it. Earlier pointers may become invalid."""
+        if unlikely(self.size + extra > self.capacity):
+            self.reallocate(max(self.size + extra, 2 * self.capacity))
+        return self.data + self.size
+
+    cdef inline int end_at(self, const uint8_t* end) noexcept nogil:
+        self.size = end - self.data
+        return 0
+
+    cdef inline Span view(self) noexcept nogil:
+        return span(self.data, self.size)
+
+    cdef inline int push(self, uint8_t byte) except -1 nogil:
+        self.reserve(1)[0] = byte
+        self.size += 1
+        return 0
+
+    cdef inline int append(self, Span text) except -1 nogil:
+        return self.end_at(copy(self.reserve(text.size), text))
+
+    cdef inline int assign(self, Span text) except -1 nogil:
+        self.size = 0
+        return self.append(text)
+
+    cdef inline int append_varint(self, uint64_t number) except -1 nogil:
+        return self.end_at(put_varint(self.reserve(LONGEST_VARINT), number))
+
+    cdef inline int append_sized(self, Span text) except -1 nogil:
+        return self.end_at(put_sized(self.reserve(LONGEST_VARINT + text.size), text))
+
+    cdef int extend(self, const void* data, size_t size) except -1 nogil

@@ -1,0 +1,138 @@
+"""The buffer that owns all native memory, and the checkpoint that lets long loops be stopped."""
+
+cimport cython
+from cpython.buffer cimport PyBuffer_FillInfo
+from cpython.exc cimport PyErr_CheckSignals
+from libc.stdlib cimport free, malloc
+from libc.string cimport memcpy, memset
+from posix.mman cimport (
+    MAP_ANONYMOUS, MAP_FAILED, MAP_PRIVATE, PROT_READ, PROT_WRITE, mmap, munmap,
+)
+
+from .bits cimport PADDING
+
+from _thread import _local
+
+cdef extern from "<sys/mman.h>" nogil:
+    """
+    #ifdef MADV_HUGEPAGE
+    #define ask_for_huge_pages(data, size) madvise(data, size, MADV_HUGEPAGE)
+    #else
+    #define ask_for_huge_pages(data, size) 0
+    #endif
+    """
+    int ask_for_huge_pages(void* data, size_t size)
+
+cdef enum:
+    FIRST_CAPACITY = 192
+    # From here on memory comes from the system, which takes it back at once. malloc would
+    # keep it, outside the budget.
+    MAPPED = 256 << 10
+    HUGE_PAGE = 2 << 20
+
+
+class Cancelled(BaseException):
+    """Ends a thread whose job has failed or was interrupted."""
+
+
+# A thread that can be cancelled sets `this_thread.stop` to a threading.Event.
+this_thread = _local()
+
+
+def check_stop():
+    """Raise if a signal's handler does, or if this thread was told to stop."""
+    PyErr_CheckSignals()
+    stop = getattr(this_thread, "stop", None)
+    if stop is not None and stop.is_set():
+        raise Cancelled
+
+
+cdef int checkpoint() except -1 nogil:
+    """Takes the GIL, so loops call it every millisecond or so."""
+    with gil:
+        check_stop()
+    return 0
+
+
+cdef size_t mapped_size(size_t capacity) noexcept nogil:
+    """Linux aligns a mapping for huge pages if its size is a multiple of theirs."""
+    cdef size_t size = capacity + PADDING
+    return size if size < HUGE_PAGE else (size + HUGE_PAGE - 1) // HUGE_PAGE * HUGE_PAGE
+
+
+cdef uint8_t* allocate(size_t capacity) except NULL nogil:
+    cdef void* data
+    if capacity < MAPPED:
+        data = malloc(capacity + PADDING)
+    else:
+        data = mmap(
+            NULL, mapped_size(capacity), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0
+        )
+        if data == MAP_FAILED:
+            data = NULL
+        else:
+            ask_for_huge_pages(data, capacity // 4096 * 4096)
+    if data == NULL:
+        with gil:
+            raise MemoryError
+    return <uint8_t*>data
+
+
+cdef void release(uint8_t* data, size_t capacity) noexcept nogil:
+    if capacity < MAPPED:
+        free(data)
+    else:
+        munmap(data, mapped_size(capacity))
+
+
+@cython.final
+cdef class Bytes:
+    """A growing buffer. A view of it is valid until it is next written to."""
+
+    def __cinit__(self, bytes initial=b""):
+        self.reallocate(max(len(initial), FIRST_CAPACITY))
+        self.extend(<const char*>initial, len(initial))
+
+    def __dealloc__(self):
+        release(self.data, self.capacity)
+
+    def __getbuffer__(self, Py_buffer* view, int flags):
+        PyBuffer_FillInfo(view, self, self.data, self.size, True, flags)
+
+    def __len__(self):
+        return self.size
+
+    def clear(self):
+        self.size = 0
+
+    cdef int reallocate(self, size_t capacity) except -1 nogil:
+        cdef uint8_t* data = allocate(capacity)
+        if self.size:
+            memcpy(data, self.data, self.size)
+        release(self.data, self.capacity)
+        self.data, self.capacity = data, capacity
+        return 0
+
+    cdef int reset(self, size_t capacity) except -1 nogil:
+        """Drop the contents and have exactly this much room."""
+        self.size = 0
+        return 0 if capacity == self.capacity else self.reallocate(capacity)
+
+    cdef int fill_zeros(self, size_t size) except -1 nogil:
+        cdef bint fresh_pages = size != self.capacity and size >= MAPPED
+        self.reset(size)
+        if not fresh_pages:
+            memset(self.data, 0, size)
+        self.size = size
+        return 0
+
+    cdef void swap(self, Bytes other) noexcept nogil:
+        self.data, other.data = other.data, self.data
+        self.size, other.size = other.size, self.size
+        self.capacity, other.capacity = other.capacity, self.capacity
+
+    cdef int extend(self, const void* data, size_t size) except -1 nogil:
+        """Append bytes that have no padding behind them, such as a Python object's."""
+        memcpy(self.reserve(size), data, size)
+        self.size += size
+        return 0

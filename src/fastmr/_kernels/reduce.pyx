@@ -1,0 +1,162 @@
+"""Native reducers: cursors that fold the summaries of each key into one record."""
+
+cimport cython
+from libc.stdint cimport uint8_t, uint64_t
+
+from .bits cimport Span, after, same, span, starts_with
+from .cursor cimport Cursor
+from .keys cimport END_OF_KEY, group_size
+from .memory cimport Bytes
+from .numbers cimport INTEGER, Exact, exact
+from .summary cimport ORDER, SUM, Summary
+from .values cimport NONE, TUPLE, put_integer, put_rounded, put_tagged, read_exact
+
+cdef enum Answer:
+    COUNT
+    TOTAL
+    MEAN
+    SINGLE_MEAN
+    MINIMUM
+    MAXIMUM
+    EARLIEST
+    MEDIAN
+    DISTINCT
+
+ANSWERS = {
+    "count": COUNT, "sum": TOTAL, "mean": MEAN, "mean32": SINGLE_MEAN, "min": MINIMUM,
+    "max": MAXIMUM, "first": EARLIEST, "median": MEDIAN, "distinct": DISTINCT,
+}
+
+
+cdef class Fold(Cursor):
+    """`source` is always one record ahead, so the current key is a copy."""
+
+    cdef Cursor source
+    cdef Summary summary
+    cdef Bytes held_key, held_value
+    cdef bint started, more
+
+    def __init__(self, Cursor source not None, int needs):
+        self.source, self.typed, self.summary = source, source.typed, Summary(needs)
+        self.held_key, self.held_value = Bytes(), Bytes()
+
+    cdef inline int start_key(self) except -1 nogil:
+        if not self.started:
+            self.started, self.more = True, self.source.advance()
+        if self.more:
+            self.held_key.assign(self.source.key)
+            self.key = self.held_key.view()
+            self.held_value.size = 0
+        return self.more
+
+    cdef inline int next_has_key(self) except -1 nogil:
+        self.more = self.source.advance()
+        return self.more and same(self.source.key, self.key)
+
+
+@cython.final
+cdef class Combined(Fold):
+    """One summary for each key."""
+
+    cdef int advance(self) except -1 nogil:
+        if not self.start_key():
+            return False
+        self.held_value.append(self.source.value)
+        if self.next_has_key():
+            self.summary.clear()
+            self.summary.absorb(self.held_value.view())
+            self.summary.absorb(self.source.value)
+            while self.next_has_key():
+                self.summary.absorb(self.source.value)
+            self.held_value.size = 0
+            self.summary.write(self.held_value)
+        self.value = self.held_value.view()
+        return True
+
+
+@cython.final
+cdef class Reduced(Fold):
+    """One final value for each group: an answer, or with `as_tuple` a tuple of them."""
+
+    cdef Bytes answers, previous, lower
+    cdef bint as_tuple
+    cdef Summary one, middle
+    cdef uint64_t seen, distinct
+
+    def __init__(self, Cursor source, int needs, bytes answers, bint as_tuple):
+        super().__init__(source, needs)
+        self.answers, self.as_tuple = Bytes(answers), as_tuple
+        self.one, self.middle = Summary(needs), Summary(SUM)
+        self.previous, self.lower = Bytes(), Bytes()
+
+    cdef int advance(self) except -1 nogil:
+        cdef size_t i
+        if not self.start_key():
+            return False
+        self.summary.clear()
+        if self.typed:
+            self.read_group(span(self.key.data, group_size(self.key)))
+        else:
+            self.summary.absorb(self.source.value)
+            while self.next_has_key():
+                self.summary.absorb(self.source.value)
+        if self.as_tuple:
+            put_tagged(self.held_value, TUPLE, self.answers.size)
+        for i in range(self.answers.size):
+            self.write_answer(<Answer>self.answers.data[i], self.held_value)
+        self.value = self.held_value.view()
+        return True
+
+    cdef int read_group(self, Span group) except -1 nogil:
+        self.seen = self.distinct = self.previous.size = 0
+        self.middle.clear()
+        while self.more and starts_with(self.source.key, group):
+            if self.summary.needs & ORDER and self.source.key.data[group.size] != END_OF_KEY:
+                self.count_value(after(self.source.key, group.size))
+            else:
+                self.summary.absorb(self.source.value)
+            self.more = self.source.advance()
+        return 0
+
+    cdef int count_value(self, Span value) except -1 nogil:
+        """Take the next of a key's values in order. Their total count is known by now."""
+        cdef uint64_t start = self.seen
+        if not same(value, self.previous.view()):
+            self.previous.assign(value)
+            self.distinct += 1
+        self.one.clear()
+        self.one.absorb(self.source.value)
+        self.seen += self.one.count
+        if self.one.least.size and self.summary.needs & SUM:
+            if start <= (self.summary.count - 1) // 2 < self.seen:
+                self.lower.assign(self.one.least.view())
+                self.middle.add(self.lower.view())
+            if start <= self.summary.count // 2 < self.seen:
+                self.middle.add(self.one.least.view())
+        return 0
+
+    cdef int write_answer(self, Answer answer, Bytes out) except -1 nogil:
+        if answer == COUNT or answer == DISTINCT:
+            return put_integer(out, self.summary.count if answer == COUNT else self.distinct)
+        if self.summary.count == 0:
+            return out.push(NONE)
+        if answer == TOTAL:
+            return self.summary.write_sum(out)
+        if answer == MEAN or answer == SINGLE_MEAN:
+            return self.summary.write_mean(out, answer == SINGLE_MEAN)
+        if answer == MINIMUM:
+            return put_final(out, self.summary.least.view())
+        if answer == MAXIMUM:
+            return put_final(out, self.summary.most.view())
+        if answer == EARLIEST:
+            return out.append(after(self.summary.first.view(), 1 + self.summary.first.data[0]))
+        if self.summary.count % 2:
+            return put_final(out, self.lower.view())
+        self.middle.count = 2
+        return self.middle.write_mean(out, False)
+
+
+cdef int put_final(Bytes out, Span value) except -1 nogil:
+    cdef const uint8_t* at = value.data
+    cdef Exact number = exact(0, INTEGER)
+    return put_rounded(out, number) if read_exact(&at, &number) else out.append(value)

@@ -1,0 +1,121 @@
+"""Normalise, trim and lower-case keys.
+
+Where pairs are combined this stage comes after the tables, so it sees each spelling once.
+"""
+
+cimport cython
+from libc.stdint cimport int64_t, uint8_t
+
+from .batch cimport BATCH, Batch, Sink, Stage
+from .bits cimport Span, after, as_bytes, load_start, read_sized, read_varint
+from .memory cimport Bytes
+
+cdef enum:
+    STRIPPED = 1
+    CAPITAL = 2
+    FOR_PYTHON = 4
+
+
+@cython.final
+cdef class Respeller(Stage):
+    """Strips the ASCII bytes in `strip` from both ends of keys and can make them lower case.
+
+    Keys that have a byte of `special` go through `respell(text)` instead. With `drop_empty`,
+    `dropped` counts the pairs left with no key; with `summaries`, each stands for many.
+    """
+
+    cdef uint8_t kinds[256]
+    cdef object respell
+    cdef bint lower, drop_empty, summaries
+    cdef Bytes respelled, lowered
+    cdef readonly int64_t dropped
+
+    def __init__(
+        self, Sink sink, respell, bytes special, bytes strip, bint lower, bint drop_empty,
+        bint summaries,
+    ):
+        super().__init__(sink)
+        self.respell, self.respelled, self.lowered = respell, Bytes(), Bytes()
+        self.lower, self.drop_empty, self.summaries = lower, drop_empty, summaries
+        for byte in range(256):
+            self.kinds[byte] = (
+                STRIPPED * (byte in strip)
+                | CAPITAL * (lower and 0x41 <= byte <= 0x5A)
+                | FOR_PYTHON * (byte in special)
+            )
+
+    cdef int take(self, Batch batch) except -1 nogil:
+        cdef uint8_t kinds[BATCH]
+        cdef uint8_t seen = 0
+        cdef const uint8_t* respelled
+        cdef Span key
+        cdef size_t i
+        for i in range(batch.count):
+            kinds[i] = self.kinds_in(batch.keys[i])
+            seen |= kinds[i]
+        if not seen:
+            return self.out.sink.take(batch)
+        if seen & FOR_PYTHON:
+            self.ask_python(batch, kinds)
+        respelled = self.respelled.data
+        for i in range(batch.count):
+            key = batch.keys[i]
+            if kinds[i] & FOR_PYTHON:
+                key = read_sized(&respelled)
+            elif kinds[i]:
+                key = self.stripped(key)
+            if key.size == 0 and self.drop_empty:
+                self.dropped += weight(batch.values[i]) if self.summaries else 1
+            elif kinds[i] & (CAPITAL | FOR_PYTHON) == CAPITAL:
+                self.lower_case(&key)
+                self.out.add_copy(key, batch.numbers[i], batch.values[i])
+            else:
+                self.out.add(key, batch.numbers[i], batch.values[i])
+        return self.out.send()
+
+    cdef inline uint8_t kinds_in(self, Span key) noexcept nogil:
+        cdef uint8_t inside = 0
+        cdef size_t i
+        if key.size == 0:
+            return 0
+        if self.lower or not is_ascii(key):
+            for i in range(key.size):
+                inside |= self.kinds[key.data[i]]
+        return inside & ~STRIPPED | self.kinds[key.data[0]] | self.kinds[key.data[key.size - 1]]
+
+    cdef inline Span stripped(self, Span key) noexcept nogil:
+        while key.size and self.kinds[key.data[0]] & STRIPPED:
+            key = after(key, 1)
+        while key.size and self.kinds[key.data[key.size - 1]] & STRIPPED:
+            key.size -= 1
+        return key
+
+    cdef int lower_case(self, Span* key) except -1 nogil:
+        cdef uint8_t* out = self.lowered.reserve(key.size)
+        cdef size_t i
+        for i in range(key.size):
+            out[i] = key.data[i] + (0x20 if self.kinds[key.data[i]] & CAPITAL else 0)
+        key.data = out
+        return 0
+
+    cdef int ask_python(self, Batch batch, const uint8_t* kinds) except -1 with gil:
+        cdef size_t i
+        self.respelled.size = 0
+        for i in range(batch.count):
+            if kinds[i] & FOR_PYTHON:
+                # Bytes turn invalid only if the file shrank, which is reported afterwards.
+                text = self.respell(as_bytes(batch.keys[i]).decode("utf-8", "replace")).encode()
+                self.respelled.append_varint(len(text))
+                self.respelled.extend(<const char*>text, len(text))
+        return 0
+
+
+cdef inline bint is_ascii(Span text) noexcept nogil:
+    cdef size_t at = 0
+    while at < text.size and not load_start(after(text, at)) & 0x8080808080808080ULL:
+        at += 8
+    return at >= text.size
+
+
+cdef inline int64_t weight(Span summary) noexcept nogil:
+    return read_varint(&summary.data)

@@ -1,0 +1,348 @@
+"""Cut a table into rows and fields, and read each row's key and value."""
+
+cimport cython
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.string cimport memchr
+
+from .batch cimport BATCH, Sink, Stage
+from .bits cimport Span, after, as_bytes, between, likely, read_sized, span
+from .chunk cimport Chunk
+from .masks cimport Symbols, blocks_of, count_bits, flatten, set_bit
+from .memory cimport Bytes
+from .numbers cimport DECIMAL, ENCODED, INTEGER, MISSING, Number, number, parse_number
+from .quotes cimport Quotes, unquote
+from .values cimport put_object, put_text
+
+cdef enum:
+    WINDOW = 4096
+    MOST_FIELDS = 1000000
+
+cdef enum Quoting:
+    NO_QUOTES
+    WHOLE_FIELD
+    RFC_4180
+
+cdef struct Row:
+    const uint8_t* base  # what the positions count from
+    const uint32_t* starts  # of each field, less `gap`; not read for the first
+    const uint32_t* ends
+    size_t gap, first_start, width
+
+
+cdef inline Span field(const Row* row, size_t column) noexcept nogil:
+    cdef size_t start = row.starts[column] + row.gap if column else row.first_start
+    return span(row.base + start, row.ends[column] - start)
+
+
+cdef inline Span trimmed(Span text) noexcept nogil:
+    while text.size and text.data[0] in b" \t":
+        text = after(text, 1)
+    while text.size and text.data[text.size - 1] in b" \t":
+        text.size -= 1
+    return text
+
+
+cdef inline bint made_of(Span text, const char* allowed, size_t count) noexcept nogil:
+    cdef size_t i
+    for i in range(text.size):
+        if memchr(allowed, text.data[i], count) == NULL:
+            return False
+    return text.size > 0
+
+
+@cython.final
+cdef class RowScanner(Stage):
+    """Maps the rows of files that share a layout.
+
+    Rows that it cannot read go to `fallback(fields, row, position)`, which returns the value, or
+    NotImplemented to pass over the row. In place of the fields it may be told what is wrong.
+    With no value column, the value is 1 if rows are `counted` and None otherwise.
+    """
+
+    cdef Symbols separators, breaks
+    cdef Quotes quotes
+    cdef Quoting quoting
+    cdef size_t gap  # the separator's size; 0 for runs of white space
+    cdef size_t key, value, least_width, most_width
+    cdef bint has_value, numeric, counted
+    cdef uint8_t mark
+    cdef int ambiguous_form
+    cdef Bytes missing_marks, masks, positions, unquoted, encoded
+    cdef object fallback
+    cdef const uint8_t* chunk_start
+    cdef public uint64_t missing
+
+    def __init__(self, Sink sink, layout, spaces, bint counted):
+        super().__init__(sink)
+        separator = layout.sep.encode()
+        self.separators = Symbols([separator] if separator else spaces, whole=not separator)
+        self.breaks = Symbols([b"\n", b"\r"])
+        self.quoting, self.gap = layout.quoting, len(separator)
+        self.quotes = Quotes(separator or b" ")
+        self.has_value, self.numeric, self.counted = layout.value >= 0, layout.numeric, counted
+        self.key, self.value = layout.key[0], max(layout.value, 0)
+        self.least_width = max(self.key, self.value) + 1
+        self.most_width = layout.checked_from if layout.checked_from >= 0 else MOST_FIELDS
+        self.mark = ord(layout.decimal or ".")
+        self.ambiguous_form = DECIMAL + 3 if layout.sep == ";" and not layout.decimal else ENCODED
+        self.masks, self.positions, self.unquoted, self.encoded = Bytes(), Bytes(), Bytes(), Bytes()
+        self.missing_marks = Bytes()
+        for mark in layout.missing:
+            self.missing_marks.append_sized(Bytes(mark.encode()).view())
+
+    def scan(self, Chunk chunk not None, fallback):
+        cdef Span rest = chunk.text
+        cdef size_t window = WINDOW, used
+        self.fallback, self.chunk_start = fallback, rest.data
+        try:
+            with nogil:
+                while rest.size:
+                    used = self.scan_window(
+                        span(rest.data, min(window, rest.size)), window >= rest.size
+                    )
+                    window = WINDOW if used else 2 * window
+                    rest = after(rest, min(used, rest.size))
+                self.out.send()
+        finally:
+            self.fallback = None
+
+    cdef Py_ssize_t scan_window(self, Span text, bint last) except -1 nogil:
+        """Map the whole rows of text that starts with a row, and return their size."""
+        cdef size_t blocks = blocks_of(text.size), block
+        cdef uint64_t* cuts = <uint64_t*>self.masks.reserve(24 * blocks)
+        cdef uint64_t* breaks = cuts + blocks
+        cdef bint quoted = False
+        self.separators.mark(text, cuts)
+        self.breaks.mark(text, breaks)
+        if self.quoting == WHOLE_FIELD:
+            quoted = memchr(text.data, b'"', text.size) != NULL
+        elif self.quoting == RFC_4180 and self.quotes.find(text):
+            quoted = True
+            for block in range(blocks):
+                cuts[block] &= ~self.quotes.inside[block]
+                breaks[block] &= ~self.quotes.inside[block]
+        if last:
+            set_bit(breaks, text.size)
+        if text.size > WINDOW:
+            # The window grew for one long row. The rows behind it wait for the next.
+            block = 0
+            while block < blocks and not breaks[block]:
+                block += 1
+            if block == blocks:
+                return 0
+            blocks = block + 1
+        return self.read_rows(text.data, cuts, breaks, blocks, quoted)
+
+    cdef Py_ssize_t read_rows(
+        self, const uint8_t* base, uint64_t* ends, uint64_t* breaks, size_t blocks, bint quoted
+    ) except -1 nogil:
+        """`ends` comes in as the separators' mask. The masks behind `breaks` are spare."""
+        cdef uint64_t* starts = breaks + blocks
+        cdef size_t room, rows, count
+        cdef uint32_t* positions
+        cdef Row row
+        mark_fields(ends, breaks, starts, blocks, self.gap == 0)
+        room = 64 * blocks if 64 * blocks <= 2 * WINDOW else count_bits(ends, blocks) + 64
+        if room > MOST_FIELDS + 64:
+            return self.refuse_wide_row(base, breaks, blocks)
+        room += 16
+        positions = <uint32_t*>self.positions.reserve(12 * room)
+        rows = flatten(breaks, blocks, positions)
+        count = flatten(ends, blocks, positions + room)
+        positions[room + count] = 0xFFFFFFFFU
+        row.base, row.gap, row.ends = base, self.gap, positions + room
+        row.starts = row.ends - 1
+        if self.gap == 0:
+            flatten(starts, blocks, positions + 2 * room)
+            row.starts = positions + 2 * room
+        self.read_pairs(row, positions, rows, row.ends + count, quoted)
+        return positions[rows - 1] + 1 if rows else 0
+
+    cdef int read_pairs(
+        self, Row row, const uint32_t* breaks, size_t rows, const uint32_t* limit, bint quoted
+    ) except -1 nogil:
+        """The loop that every row takes. It expects each to be as wide as the one before."""
+        cdef size_t key_column = self.key, value_column = self.value, count = self.out.count
+        cdef size_t least = self.least_width, most = self.most_width, line = 0, i
+        cdef bint has_value = self.has_value, counted = self.counted, plain
+        cdef Span* keys = self.out.keys
+        cdef Number* numbers = self.out.numbers
+        cdef uint32_t end
+        row.width = 1
+        for i in range(rows):
+            end = breaks[i]
+            if end == line:
+                row.ends += row.gap != 0
+                row.starts += row.gap != 0
+                line += 1
+                continue
+            if not likely(
+                row.width and row.ends + row.width <= limit
+                and row.ends[row.width - 1] <= end < row.ends[row.width]
+            ):
+                row.width = 0
+                while row.ends[row.width] <= end:
+                    row.width += 1
+            row.first_start = line if row.gap or not row.width else row.starts[0]
+            plain = least <= row.width <= most
+            if likely(plain):
+                keys[count] = field(&row, key_column)
+                if has_value:
+                    plain = (
+                        parse_number(field(&row, value_column), self.mark, numbers + count)
+                        and numbers[count].form != self.ambiguous_form
+                    )
+                else:
+                    numbers[count] = number(1, INTEGER)
+                    plain = counted and keys[count].size and keys[count].data[0] > 0x22
+                if quoted and plain:
+                    plain = strip_simple_quotes(keys + count)
+            count += plain
+            if not likely(plain and count < BATCH):
+                self.out.count = count
+                if plain:
+                    self.out.send()
+                else:
+                    self.read_odd_row(row, between(row.base + line, row.base + end))
+                count = self.out.count
+            row.ends += row.width
+            row.starts += row.width
+            line = end + 1
+        self.out.count = count
+        return 0
+
+    cdef int read_odd_row(self, Row row, Span text) except -1 nogil:
+        """A row that is blank, padded, quoted, too wide or too narrow, or has no plain number."""
+        cdef Span key, value
+        cdef Number amount = number(1, INTEGER if self.counted else MISSING)
+        cdef size_t column = 0
+        self.unquoted.size = 0
+        self.unquoted.reserve(3 * text.size)
+        while column < row.width and trimmed(field(&row, column)).size == 0:
+            column += 1
+        if column == row.width:
+            return 0
+        if row.width < self.least_width or not self.clean(&row, self.key, &key):
+            return self.ask_python(&row, text)
+        for column in range(self.most_width, row.width):
+            if not self.clean(&row, column, &value) or may_be_number(value):
+                return self.ask_python(&row, text)
+        if self.has_value:
+            if not (self.clean(&row, self.value, &value) and self.read_value(value, &amount)):
+                return self.ask_python(&row, text)
+        if key.size == 0 and (amount.form == MISSING or not self.has_value):
+            return self.ask_python(&row, text)  # It may hold nothing but empty quotes.
+        self.missing += self.has_value and amount.form == MISSING
+        return self.out.add_copy(key, amount, self.encoded.view())
+
+    cdef int clean(self, const Row* row, size_t column, Span* out) except -1 nogil:
+        """A field without padding and quotes. False if its quotes are broken."""
+        out[0] = trimmed(field(row, column))
+        if self.quoting == NO_QUOTES or out.size == 0 or out.data[0] != b'"':
+            return True
+        if unquote(out, self.unquoted):
+            out[0] = trimmed(out[0])
+            return True
+        return self.quoting == WHOLE_FIELD
+
+    cdef int read_value(self, Span text, Number* out) except -1 nogil:
+        cdef const uint8_t* at = self.missing_marks.data
+        cdef Span mark
+        while at < self.missing_marks.data + self.missing_marks.size:
+            mark = read_sized(&at)
+            if same_letters(mark, text):
+                out.form = MISSING
+                return True
+        if parse_number(text, self.mark, out):
+            return out.form != self.ambiguous_form
+        if self.numeric or made_of(text, b"0123456789+-", 12) and not is_dashed(text):
+            return False
+        out.form = ENCODED
+        self.encoded.size = 0
+        put_text(self.encoded, text)
+        return True
+
+    cdef int ask_python(self, const Row* row, Span text) except -1 with gil:
+        cdef Span cell
+        cdef size_t column
+        self.unquoted.size = 0
+        fields = []
+        for column in range(row.width):
+            if not self.clean(row, column, &cell):
+                return self.refuse(text, "a quote is not closed, or text follows the closing one")
+            fields.append(as_bytes(cell))
+        value = self.fallback(fields, as_bytes(text), text.data - self.chunk_start)
+        if value is NotImplemented:
+            return 0
+        self.missing += self.has_value and value is None
+        self.encoded.size = 0
+        put_object(self.encoded, value)
+        return self.out.add_copy(
+            Bytes(fields[self.key]).view(), as_number(value), self.encoded.view()
+        )
+
+    cdef int refuse(self, Span text, str problem) except -1:
+        self.fallback(problem, as_bytes(text), text.data - self.chunk_start)
+        return 0
+
+    cdef Py_ssize_t refuse_wide_row(
+        self, const uint8_t* base, const uint64_t* breaks, size_t blocks
+    ) except -1 with gil:
+        cdef uint32_t ends[64 + 8]
+        flatten(breaks + blocks - 1, 1, ends)
+        self.refuse(span(base, 256), f"a row may have {<int>MOST_FIELDS:,} fields at most")
+        return 64 * (blocks - 1) + ends[0] + 1
+
+
+cdef inline Number as_number(object value):
+    if value is None:
+        return number(0, MISSING)
+    if type(value) is int and value.bit_length() < 64:
+        return number(value, INTEGER)
+    return number(0, ENCODED)
+
+
+cdef void mark_fields(
+    uint64_t* ends, const uint64_t* breaks, uint64_t* starts, size_t blocks, bint runs
+) noexcept nogil:
+    """Turn the separators' mask into one of fields' ends. Runs of them need `starts` too."""
+    cdef uint64_t gaps, after_gaps, carry = 1
+    cdef size_t block
+    for block in range(blocks):
+        gaps = ends[block] | breaks[block]
+        after_gaps = gaps << 1 | carry
+        carry = gaps >> 63
+        starts[block] = ~gaps & after_gaps
+        ends[block] = gaps & ~after_gaps if runs else gaps
+
+
+cdef inline bint strip_simple_quotes(Span* text) noexcept nogil:
+    """False for a field that needs more care than taking a quote off each end."""
+    if text.size == 0 or text.data[0] > 0x22:
+        return True
+    if text.data[0] != b'"' or text.size < 3:
+        return False
+    text[0] = span(text.data + 1, text.size - 2)
+    return memchr(text.data, b'"', text.size + 1) == text.data + text.size
+
+
+cdef inline bint may_be_number(Span text) noexcept nogil:
+    return made_of(text, b"0123456789+-.,' eE", 18)
+
+
+cdef inline bint is_dashed(Span text) noexcept nogil:
+    """Such as a date."""
+    return memchr(text.data + 1, b"-", text.size - 1) != NULL
+
+
+cdef inline bint same_letters(Span a, Span b) noexcept nogil:
+    """Equal but for the case of ASCII letters."""
+    cdef size_t i
+    if a.size != b.size:
+        return False
+    for i in range(a.size):
+        if a.data[i] != b.data[i] and not (
+            a.data[i] ^ b.data[i] == 0x20 and b"a" <= a.data[i] | 0x20 <= b"z"
+        ):
+            return False
+    return True

@@ -1,0 +1,239 @@
+"""The run: records in key order, in memory or in a file. Its writer and its reader.
+
+    run      block ... block | header of zeros
+    block    header | record ... record            about 32 KB, or one long record more
+    header   8 bytes of size | 8 of checksum       in memory the checksum is not used
+    record   varint size | key | varint size | value
+
+The index stays in memory. It holds the offsets of some blocks, each with the shortest start of
+its first key that lies above every earlier key. A run dies with its job, so it has no version.
+"""
+
+cimport cython
+from cpython.exc cimport PyErr_SetFromErrno
+from libc.errno cimport EINTR, errno
+from libc.string cimport memcpy
+from posix.unistd cimport pread, pwrite
+
+from .bits cimport (
+    LONGEST_VARINT, as_bytes, between, put_sized, read_varint, shared_size, span, store,
+)
+from .hash cimport hash_bytes
+from .memory cimport checkpoint
+
+from fastmr.errors import FastmrError
+
+cdef enum:
+    BLOCK = 32 << 10
+    HEADER = 16
+    WRITE_SIZE = 256 << 10
+    LONGEST_INDEX_KEY = 256
+    INDEX_STEPS = 1024  # The gaps between entries grow to this share of what came before.
+
+BLOCK_SIZE = BLOCK
+
+
+cdef inline uint64_t checksum(Span block) noexcept nogil:
+    return hash_bytes(block, 0xA0761D6478BD642FULL)
+
+
+cdef int damaged() except -1 with gil:
+    raise FastmrError("a spill file is damaged: check the disk under tmp (--tmp), or give another")
+
+
+cdef int raise_errno() except -1 with gil:
+    PyErr_SetFromErrno(OSError)
+
+
+cdef class Store:
+    """Where runs are kept. A subclass in Python defines `read(offset, size) -> bytes`."""
+
+    def __cinit__(self):
+        self.checked = True
+
+    cdef const uint8_t* fetch(self, uint64_t offset, size_t size, Bytes buffer) except NULL nogil:
+        """These bytes, valid while `buffer` is left alone."""
+        self.fetch_object(offset, size, buffer)
+        return buffer.data
+
+    cdef int fetch_object(self, uint64_t offset, size_t size, Bytes buffer) except -1 with gil:
+        cdef bytes data = bytes(self.read(offset, size))
+        buffer.size = 0
+        return buffer.extend(<const char*>data, size) if <size_t>len(data) == size else damaged()
+
+
+cdef class MemoryStore(Store):
+    cdef readonly Bytes contents
+
+    def __init__(self, bytes contents=b""):
+        self.contents, self.checked = Bytes(contents), False
+
+    cdef const uint8_t* fetch(self, uint64_t offset, size_t size, Bytes buffer) except NULL nogil:
+        if offset + size > self.contents.size:
+            damaged()
+        return self.contents.data + offset
+
+
+cdef class FileStore(Store):
+    """A file that one writer at a time appends to. It does not own the descriptor."""
+
+    cdef readonly int descriptor
+    cdef readonly uint64_t size
+
+    def __init__(self, int descriptor):
+        self.descriptor = descriptor
+
+    cdef const uint8_t* fetch(self, uint64_t offset, size_t size, Bytes buffer) except NULL nogil:
+        cdef Py_ssize_t count
+        buffer.reset(max(size, <size_t>2 * BLOCK))
+        while buffer.size < size:
+            count = pread(
+                self.descriptor, buffer.data + buffer.size, size - buffer.size, offset + buffer.size
+            )
+            if count > 0:
+                buffer.size += count
+            elif count == 0:
+                damaged()
+            elif errno != EINTR:
+                raise_errno()
+        return buffer.data
+
+    cdef int append(self, Span data) except -1 nogil:
+        cdef Py_ssize_t count
+        while data.size:
+            count = pwrite(self.descriptor, data.data, data.size, self.size)
+            if count >= 0:
+                data = span(data.data + count, data.size - count)
+                self.size += count
+            elif errno != EINTR:
+                raise_errno()
+        return 0
+
+
+@cython.final
+cdef class RunWriter:
+    """Writes one run at the end of a store. `expected` is about how large it will be."""
+
+    cdef FileStore file
+    cdef Bytes out, index, previous
+    cdef bint to_file
+    cdef uint64_t flushed, indexed, blocks
+    cdef readonly uint64_t start, end, records, widest
+
+    def __init__(self, Store target, size_t expected):
+        self.to_file = isinstance(target, FileStore)
+        if self.to_file:
+            self.file, self.out = target, Bytes()
+            self.start = self.flushed = self.file.size
+            self.out.reserve(WRITE_SIZE + 2 * BLOCK)
+        else:
+            self.out = (<MemoryStore?>target).contents
+            self.start = self.out.size
+            self.out.reserve(expected + expected // 64 + 4 * HEADER)
+        self.index, self.previous = Bytes(), Bytes()
+
+    def write(self, Cursor records not None):
+        """Write all the records. Returns the index's keys and offsets."""
+        cdef const uint8_t* at
+        cdef bint more
+        with nogil:
+            more = records.advance()
+            while more:
+                more = self.write_block(records)
+            self.start_block()
+            self.flush()
+        self.end = self.flushed + self.out.size
+        keys, offsets = [], []
+        at = self.index.data
+        while at < self.index.data + self.index.size:
+            keys.append(as_bytes(read_sized(&at)))
+            offsets.append(read_varint(&at))
+        return keys, offsets
+
+    cdef int write_block(self, Cursor records) except -1 nogil:
+        """Write from the current record on, and say whether any is left."""
+        cdef size_t header = self.out.size, last = 0
+        cdef const uint8_t* at
+        cdef bint more = True
+        cdef Span block
+        self.note_in_index(records.key)
+        self.start_block()
+        while more and self.out.size - header < BLOCK:
+            last = self.out.size
+            self.out.end_at(put_sized(put_sized(
+                self.out.reserve(records.key.size + records.value.size + 2 * LONGEST_VARINT + 64),
+                records.key,
+            ), records.value))
+            self.records += 1
+            more = records.advance()
+        at = self.out.data + last
+        block = read_sized(&at)
+        self.previous.assign(span(block.data, min(block.size, <size_t>LONGEST_INDEX_KEY)))
+        block = between(self.out.data + header + HEADER, self.out.data + self.out.size)
+        store(self.out.data + header, block.size)
+        store(self.out.data + header + 8, checksum(block) if self.to_file else 0)
+        self.widest = max(self.widest, block.size)
+        self.blocks += 1
+        if self.out.size >= WRITE_SIZE:
+            self.flush()
+        if self.blocks % 64 == 0:
+            checkpoint()
+        return more
+
+    cdef int start_block(self) except -1 nogil:
+        cdef uint64_t[2] zeros = [0, 0]
+        return self.out.extend(zeros, HEADER)
+
+    cdef int note_in_index(self, Span key) except -1 nogil:
+        cdef uint64_t offset = self.flushed + self.out.size
+        cdef size_t size = shared_size(key, self.previous.view()) + 1
+        if offset == self.start or size > min(key.size, <size_t>LONGEST_INDEX_KEY):
+            return 0
+        if offset - self.indexed < (offset - self.start) // INDEX_STEPS:
+            return 0
+        self.indexed = offset
+        self.index.append_sized(span(key.data, size))
+        return self.index.append_varint(offset)
+
+    cdef int flush(self) except -1 nogil:
+        if self.to_file:
+            self.file.append(self.out.view())
+            self.flushed += self.out.size
+            self.out.reset(WRITE_SIZE + 2 * BLOCK)
+        return 0
+
+
+@cython.final
+cdef class RunReader(Cursor):
+    """Reads a run from the block at `offset` to its `end`."""
+
+    def __init__(self, Store source not None, uint64_t offset, uint64_t end, bint typed):
+        cdef const uint8_t* header
+        self.store, self.offset, self.end, self.typed = source, offset, end, typed
+        self.buffer = Bytes()
+        with nogil:
+            header = source.fetch(offset, HEADER, self.buffer)
+        memcpy(self.header, header, HEADER)
+
+    cdef int load_block(self) except -1 nogil:
+        """One read fetches a block's records and the next block's header."""
+        cdef uint64_t size = self.header[0], left = self.end - self.offset - HEADER
+        if size == 0 and left == 0:
+            return False
+        if size == 0 or left < HEADER or size > left - HEADER:
+            damaged()
+        self.at = self.block_end = NULL
+        self.at = self.store.fetch(self.offset + HEADER, size + HEADER, self.buffer)
+        self.block_end = self.at + size
+        if self.store.checked and checksum(span(self.at, size)) != self.header[1]:
+            self.at = self.block_end
+            damaged()
+        memcpy(self.header, self.block_end, HEADER)
+        self.offset += HEADER + size
+        self.blocks += 1
+        if self.blocks % 64 == 0:
+            checkpoint()
+        return True
+
+    cdef int advance(self) except -1 nogil:
+        return self.step()

@@ -1,0 +1,162 @@
+"""What native reducers keep of a key's values, in a form that combines in any order.
+
+    summary = varint count | sum | least | most | sized origin | first value
+
+Only the parts that the job needs are there, and none when the count is 0.
+"""
+
+cimport cython
+from libc.stdint cimport uint8_t
+
+from .bits cimport after, precedes, read_sized, read_varint, span
+from .digits cimport shortest_single
+from .numbers cimport (
+    ENCODED, INCOMPARABLE, INTEGER, MISSING, add_exactly, compare, divide, exact, widened,
+)
+from .values cimport (
+    PICKLE, TEXT, exact_object, objects, put_double, put_exact, put_object, put_rounded,
+    read_exact, read_object, read_value,
+)
+
+NEEDS_SUM, NEEDS_LEAST, NEEDS_MOST, NEEDS_FIRST, NEEDS_ORDER = SUM, LEAST, MOST, FIRST, ORDER
+
+
+cdef int summarise_pair(Bytes out, int needs, Batch batch, size_t i, Origin origin) except -1 nogil:
+    """Write the summary of one pair."""
+    cdef int bit, part
+    cdef size_t start
+    out.push(batch.numbers[i].form != MISSING)
+    if batch.numbers[i].form == MISSING:
+        return 0
+    for bit in range(3):
+        part = SUM << bit  # then LEAST, then MOST
+        if needs & part:
+            if batch.numbers[i].form != ENCODED:
+                put_exact(out, widened(batch.numbers[i]))
+            else:
+                put_shown(out, batch.values[i], part != SUM and needs & SUM)
+    if needs & FIRST:
+        start = out.size
+        out.push(0)
+        origin.write_next(out)
+        out.data[start] = out.size - start - 1
+        if batch.numbers[i].form != ENCODED:
+            batch.put_value(out, i)
+        else:
+            put_shown(out, batch.values[i], needs & SUM)
+    return 0
+
+
+cdef inline int put_shown(Bytes out, Span value, bint may_be_unrounded) except -1 nogil:
+    """Only a sum needs every digit of a decimal that is too long for the kernels."""
+    if may_be_unrounded and value.data[0] == PICKLE:
+        return put_rounded_pickle(out, value)
+    return out.append(value)
+
+
+cdef int put_rounded_pickle(Bytes out, Span value) except -1 with gil:
+    return put_object(out, objects().rounded(read_object(&value.data)))
+
+
+@cython.final
+cdef class Summary:
+    """Summaries added together. What 128 bits cannot hold of the sum is in `overflow`."""
+
+    def __init__(self, int needs):
+        self.needs = needs
+        self.least, self.most, self.first = Bytes(), Bytes(), Bytes()
+
+    cdef int absorb(self, Span summary) except -1 nogil:
+        cdef const uint8_t* at = summary.data
+        cdef uint64_t count = read_varint(&at)
+        cdef Span first
+        self.count += count
+        if count == 0:
+            return 0
+        if self.needs & SUM:
+            self.add(read_value(&at))
+        if self.needs & LEAST:
+            keep_extreme(self.least, read_value(&at), -1)
+        if self.needs & MOST:
+            keep_extreme(self.most, read_value(&at), 1)
+        if self.needs & FIRST:
+            first = after(summary, at - summary.data)
+            if self.first.size == 0 or precedes(origin_of(first), origin_of(self.first.view())):
+                self.first.assign(first)
+        return 0
+
+    cdef int add(self, Span value) except -1 nogil:
+        cdef const uint8_t* at = value.data
+        cdef Exact term = exact(0, INTEGER)
+        if read_exact(&at, &term) and add_exactly(&self.total, term):
+            return 0
+        return self.add_object(value)
+
+    cdef int add_object(self, Span value) except -1 with gil:
+        self.overflow = objects().add(self.total_object(), read_object(&value.data))
+        self.total, self.overflowed = exact(0, INTEGER), True
+        return 0
+
+    cdef object total_object(self):
+        total = exact_object(self.total)
+        return objects().add(self.overflow, total) if self.overflowed else total
+
+    cdef int write(self, Bytes out) except -1 nogil:
+        out.append_varint(self.count)
+        if self.count and self.needs & SUM:
+            if self.overflowed:
+                self.write_object(out, False)
+            else:
+                put_exact(out, self.total)
+        out.append(self.least.view())
+        out.append(self.most.view())
+        return out.append(self.first.view())
+
+    cdef int write_sum(self, Bytes out) except -1 nogil:
+        return self.write_object(out, True) if self.overflowed else put_rounded(out, self.total)
+
+    cdef int write_object(self, Bytes out, bint rounded) except -1 with gil:
+        total = self.total_object()
+        return put_object(out, objects().rounded(total) if rounded else total)
+
+    cdef int write_mean(self, Bytes out, bint single) except -1 nogil:
+        cdef double mean = 0
+        if self.overflowed or not divide(self.total, self.count, single, &mean):
+            return self.write_mean_object(out, single)
+        return put_double(out, shortest_single(mean) if single else mean)
+
+    cdef int write_mean_object(self, Bytes out, bint single) except -1 with gil:
+        cdef double mean = objects().mean(self.total_object(), self.count, single)
+        return put_double(out, shortest_single(mean) if single else mean)
+
+
+cdef inline Span origin_of(Span first) noexcept nogil:
+    return span(first.data + 1, first.data[0])
+
+
+cdef int keep_extreme(Bytes kept, Span value, int direction) except -1 nogil:
+    """Between equal values the encoding decides, so 3 beats 3.0 in whatever order they come."""
+    cdef int order = direction
+    if kept.size:
+        order = compare_values(value, kept.view(), direction)
+    if order == direction or order == 0 and precedes(value, kept.view()):
+        kept.assign(value)
+    return 0
+
+
+cdef int compare_values(Span a, Span b, int nan_order) except -2 nogil:
+    cdef const uint8_t* at_a = a.data
+    cdef const uint8_t* at_b = b.data
+    cdef Exact x = exact(0, INTEGER), y = x
+    cdef int order = INCOMPARABLE
+    if a.data[0] == TEXT and b.data[0] == TEXT:
+        at_a, at_b = at_a + 1, at_b + 1
+        a, b = read_sized(&at_a), read_sized(&at_b)
+        return <int>precedes(b, a) - <int>precedes(a, b)
+    if read_exact(&at_a, &x) and read_exact(&at_b, &y):
+        order = compare(x, y)
+    return compare_objects(a, b, nan_order) if order == INCOMPARABLE else order
+
+
+cdef int compare_objects(Span a, Span b, int nan_order) except -2 with gil:
+    return objects().compare(read_object(&a.data), read_object(&b.data), nan_order)
