@@ -54,3 +54,20 @@ def excerpt(value: object) -> str:
         value = value[: EXCERPT_LENGTH + 1]
     text = harmless(repr(value))
     return text if len(text) <= EXCERPT_LENGTH else text[:EXCERPT_LENGTH] + "..."
+
+
+class needs_extra:
+    """Turns a failed import of an optional library into advice."""
+
+    def __init__(self, extra: str, purpose: str) -> None:
+        self._extra, self._purpose = extra, purpose
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, ModuleNotFoundError):
+            raise FastmrError(
+                f"{self._purpose} need {error.name}: in fastmr's folder, "
+                f'run pip install ".[{self._extra}]"'
+            ) from None

@@ -52,3 +52,8 @@ class Layout(NamedTuple):
     checked_from: int  # A number in this or a later column makes a row bad. Or NO_COLUMN.
     missing: tuple[str, ...]
     numeric: bool
+
+    @property
+    def spans_lines(self) -> bool:
+        """Whether a record may hold line breaks."""
+        return self.quoting == RFC_4180

@@ -1,0 +1,291 @@
+"""Cut plain files into byte ranges that workers map for themselves."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import TYPE_CHECKING, BinaryIO
+
+from fastmr import _core
+from fastmr.errors import InputError
+from fastmr.inputs.decoding import codec_of, compression_of
+from fastmr.inputs.splits import HEAD_SIZE, Objects, Piece, Rules, Split, quoting_separator
+from fastmr.inputs.streams import SLACK, Stream, unreadable
+
+if TYPE_CHECKING:
+    from fastmr.tables import Layout
+
+SMALL = 256 << 10  # Up to here a read is cheaper than a mapping.
+COUNTING_WINDOW = 4 << 20
+LONGEST_MARK = 4
+POLL_SECONDS = 0.02
+
+# How far lines were counted in the last file asked about, so that asking again goes on from there.
+_counted = threading.local()
+
+
+class File(Stream):
+    """A source of known size, any range of which can be read."""
+
+    size: int
+    identity: object  # Differs between files, and between versions of one.
+
+    def window(self, start: int, stop: int) -> _core.Chunk:
+        """These bytes, or an InputError if the file is no longer the one that was listed."""
+        raise NotImplementedError
+
+    def verify(self, window: _core.Chunk) -> None:
+        """Raise if the file changed while `window` was in use."""
+
+    def splits(self, number: int, rules: Rules) -> Iterator[Split]:
+        if self.compression or rules.framing.whole:
+            yield from super().splits(number, rules)
+            return
+        window = self.window(0, min(self.size, HEAD_SIZE + LONGEST_MARK))
+        head, codec, start = bytes(window), "utf-8", 0
+        if not rules.framing.raw:
+            codec, start = codec_of(head, self.name, rules.encoding)
+        if codec != "utf-8":
+            yield from super().splits(number, rules)
+            return
+        layout = rules.layout(head[start:], len(head) == self.size, self.name)
+        start += layout.start if layout else 0
+        if len(head) == self.size <= rules.split_size:
+            yield _Whole(self, (number, 0), window, start, layout)
+            return
+        previous = None
+        for index, offset in enumerate(range(start, max(self.size, start + 1), rules.split_size)):
+            kind = QuotedRange if quoting_separator(layout) else Range
+            split = kind(self, (number, index), offset, rules, layout, previous)
+            previous = split if isinstance(split, QuotedRange) else None
+            if previous and rules.portable:
+                previous.settle()
+            yield split
+
+    def lines_before(self, offset: int, raw: bool) -> int:
+        identity, start, lines = getattr(_counted, "state", (None, 0, 0))
+        if identity != (self.identity, raw) or start > offset:
+            start = lines = 0
+        for at in range(start, offset, COUNTING_WINDOW):
+            _core.check_stop()
+            stop = min(at + COUNTING_WINDOW, offset)
+            window = self.window(at, min(stop + 1, self.size))  # An LF may follow a last CR.
+            lines += window.count_lines(raw) - window.cut(stop - at, len(window)).count_lines(raw)
+        _counted.state = (self.identity, raw), offset, lines
+        return lines
+
+
+class LocalFile(File):
+    """A regular file, read up to the size that it had when it was listed."""
+
+    def __init__(self, name: str, path: str, status: os.stat_result) -> None:
+        self.name, self.path, self.size = name, path, status.st_size
+        self.compression = compression_of(name)
+        self._inode, self._modified = status.st_ino, status.st_mtime_ns
+        self.identity = path, self._inode, self._modified
+
+    def window(self, start: int, stop: int) -> _core.Chunk:
+        size = stop - start
+        try:
+            descriptor = os.open(self.path, os.O_RDONLY)
+            try:
+                self._check(os.fstat(descriptor))
+                if size > SMALL:
+                    return _core.Chunk(_core.Mapping(descriptor, start, size), 0, size)
+                data = os.pread(descriptor, size, start)
+            finally:
+                os.close(descriptor)
+        except OSError as error:
+            raise unreadable(error, self.name) from None
+        if len(data) < size:
+            raise self._changed()
+        return _core.Chunk.of(data)
+
+    def verify(self, window: _core.Chunk) -> None:
+        if isinstance(window.source, _core.Mapping):
+            if window.source.faulted:
+                raise self._changed()
+            self.window(0, 0)  # A cut within the last page raises no fault.
+
+    @contextmanager
+    def open(self) -> Iterator[BinaryIO]:
+        yield _Windows(self)  # type: ignore[misc]
+
+    def _check(self, now: os.stat_result) -> None:
+        rewritten = now.st_size == self.size and now.st_mtime_ns != self._modified
+        if now.st_ino != self._inode or now.st_size < self.size or rewritten:
+            raise self._changed()
+
+    def _changed(self) -> InputError:
+        return InputError(
+            "the file was truncated, rewritten or replaced while it was being read; "
+            "run the job again, or on a copy",
+            self.name,
+        )
+
+
+class Device(Stream):
+    """A path that is no regular file, such as a named pipe, or whose size says nothing."""
+
+    def __init__(self, name: str) -> None:
+        self.name, self.compression = name, compression_of(name)
+
+    def open(self) -> AbstractContextManager[BinaryIO]:
+        try:
+            return open(self.name, "rb", buffering=0)
+        except OSError as error:
+            raise unreadable(error, self.name) from None
+
+
+class _Windows:
+    """A file read from start to end, with the same checks as its ranges."""
+
+    def __init__(self, file: File) -> None:
+        self._file, self._position = file, 0
+
+    def read(self, size: int) -> bytes:
+        start = self._position
+        self._position = min(start + size, self._file.size)
+        window = self._file.window(start, self._position)
+        data = bytes(window)
+        self._file.verify(window)
+        return data
+
+
+class _FilePiece(Piece):
+    def __init__(
+        self, file: File, chunk: _core.Chunk, offset: int, layout: Layout | None, raw: bool
+    ) -> None:
+        super().__init__(file.name, chunk, layout, lambda: 1 + file.lines_before(offset, raw))
+        self._file, self.start, self.end = file, offset, offset + len(chunk)
+
+    def verify(self) -> None:
+        self._file.verify(self.chunk)
+
+
+class _Whole(Split):
+    """A file that was read whole along with its head."""
+
+    def __init__(
+        self, file: File, order: tuple[int, int], text: _core.Chunk, start: int, layout: Layout | None
+    ) -> None:
+        self.order, self.size, self.held = order, file.size, file.size
+        line = 1 + text.cut(0, start).count_lines(False) if start else 1
+        titles = layout.titles if layout else 0
+        self._piece = Piece(file.name, text.cut(start, file.size), layout, line, titles)
+
+    def pieces(self) -> Iterator[Piece]:
+        yield self._piece
+
+
+class Range(Split):
+    """The records that start from `offset` up to `stop`. The last may run on beyond."""
+
+    def __init__(
+        self,
+        file: File,
+        order: tuple[int, int],
+        offset: int,
+        rules: Rules,
+        layout: Layout | None,
+        previous: QuotedRange | None,
+    ) -> None:
+        self.file, self.order, self.rules, self.layout = file, order, rules, layout
+        self.offset, self.stop = offset, min(offset + rules.split_size, file.size)
+        self._first, self._previous = order[1] == 0, previous
+        self.size = self.stop - (0 if self._first else offset)
+
+    def pieces(self) -> Iterator[Piece]:
+        piece = self._load()
+        if piece and self._first and self.layout:
+            piece.titles = self.layout.titles
+        if piece:
+            yield piece
+
+    def _load(self) -> _FilePiece | None:
+        return self._read(self.offset, exact=self._first)
+
+    def _read(self, start: int, exact: bool, may_grow: bool = True) -> _FilePiece | None:
+        """Read from a record's start if `exact`, else from the first line that starts there."""
+        rules, file, slack = self.rules, self.file, SLACK
+        while start < self.stop or self._first:
+            before = 0 if exact else 1
+            window = file.window(start - before, min(self.stop + slack, file.size))
+            if not exact:
+                lines = window.cut(0, self.stop - start + 1)
+                skipped = rules.boundaries(lines, None).following(1)
+                file.verify(window)
+                if skipped is None or start + skipped - 1 >= self.stop:
+                    return None
+                window, start, exact = window.cut(skipped, len(window)), start + skipped - 1, True
+            boundaries, size = rules.boundaries(window, self.layout), max(self.stop - start, 1)
+            end = boundaries.following(size)
+            long_start = boundaries.overlong(size, end or len(window), rules.longest)
+            if long_start is None and (end or self.stop + slack >= file.size):
+                chunk = window.cut(0, end or len(window))
+                return _FilePiece(file, chunk, start, self.layout, rules.framing.raw)
+            file.verify(window)
+            if not may_grow:
+                return None
+            if long_start is not None:
+                line = 1 + file.lines_before(start + long_start, rules.framing.raw)
+                raise rules.too_long(file.name, line, self.layout)
+            slack = min(4 * slack, rules.longest + SLACK)
+        return None
+
+
+class QuotedRange(Range):
+    """A range of a table in which quotes may hide line breaks.
+
+    Only the range before can tell where this one starts. So each guesses that its first line
+    starts a record, finds its end meanwhile, and reads again if the guess was wrong.
+    """
+
+    _start: int | None = None  # Known once `settle` has run.
+    _end: int | None = None  # Stays None if loading failed.
+
+    def __init__(self, *arguments: object) -> None:
+        super().__init__(*arguments)  # type: ignore[arg-type]
+        self._ended = threading.Event()
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "_ended"}
+
+    def settle(self) -> None:
+        """Find the start now, so that the range can be loaded anywhere."""
+        self._load()
+
+    def _load(self) -> _FilePiece | None:
+        if self._start is not None:
+            return self._read(self._start, exact=True)
+        try:
+            previous, self._previous = self._previous, None
+            piece, start = None, self.offset
+            if previous:
+                piece = self._read(self.offset, exact=False, may_grow=False)
+                while not previous._ended.wait(POLL_SECONDS):
+                    _core.check_stop()
+                if previous._end is None:
+                    return None
+                start = previous._end
+            if piece is None or piece.start != start:
+                piece = self._read(start, exact=True)
+            self._start, self._end = start, piece.end if piece else start
+            return piece
+        finally:
+            self._ended.set()
+
+
+class Pack(Split):
+    """Several small files, which one worker opens and reads."""
+
+    def __init__(self, files: list[File], number: int, rules: Rules) -> None:
+        self.files, self.order, self.rules = files, (number, 0), rules
+        self.size = sum(file.size for file in files)
+
+    def pieces(self) -> Iterator[Piece | Objects]:
+        for file in self.files:
+            for split in file.splits(0, self.rules._replace(portable=False)):
+                yield from split.pieces()

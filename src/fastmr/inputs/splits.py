@@ -1,0 +1,172 @@
+"""What every kind of input has in common.
+
+A source is cut into splits, which any worker can load. A split of text loads as pieces.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from fastmr import _core
+from fastmr.errors import InputError
+from fastmr.ledger import Ledger
+
+if TYPE_CHECKING:
+    from fastmr.tables import Layout
+
+HEAD_SIZE = 64 << 10  # A file's layout is settled from this much.
+
+Order = tuple[int, ...]
+
+
+class Framing(NamedTuple):
+    """How a mapper wants its input."""
+
+    raw: bool = False  # Lines end at LF alone, and nothing is decoded.
+    whole: bool = False  # A file is one record.
+    objects: bool = False  # Results and `records` come as they are, not as lines.
+    settle: Callable[[bytes, bool, str], Layout] | None = None
+
+
+class Rules(NamedTuple):
+    """How one job cuts its input."""
+
+    framing: Framing
+    split_size: int
+    longest: int  # The most bytes that a record may have.
+    encoding: str | None
+    portable: bool  # Splits may be loaded in another process.
+
+    def layout(self, head: bytes, whole: bool, name: str) -> Layout | None:
+        settle = self.framing.settle
+        return settle and settle(head[:HEAD_SIZE], whole and len(head) <= HEAD_SIZE, name)
+
+    def boundaries(self, chunk: _core.Chunk, layout: Layout | None) -> _core.Boundaries:
+        return _core.Boundaries(chunk, self.framing.raw, quoting_separator(layout))
+
+    def too_long(self, name: str, line: int, layout: Layout | None = None) -> InputError:
+        what = "the file" if self.framing.whole else "this record"
+        cause = "an unclosed quote" if quoting_separator(layout) else "missing line ends"
+        return InputError(
+            f"{what} is longer than {self.longest:,} bytes, the limit of an eighth of memory "
+            f"(1 GB at most); raise memory (--memory), or look for {cause}",
+            name,
+            line,
+        )
+
+
+def quoting_separator(layout: Layout | None) -> bytes | None:
+    """The separator of a table whose records may hold line breaks inside quotes."""
+    return layout.sep.encode() if layout and layout.spans_lines else None
+
+
+class Split:
+    """A share of the input. `order` is its place there, and `size` its bytes as stored."""
+
+    order: Order
+    size: int
+    held: int = 0  # The bytes that it keeps in memory until it is loaded.
+
+    def pieces(self) -> Iterator[Piece | Objects]:
+        """Each is valid until the next is asked for."""
+        raise NotImplementedError
+
+
+class Source:
+    """One input. Its `size` is None where only reading it can tell."""
+
+    name: str
+    size: int | None = None
+
+    def splits(self, number: int, rules: Rules) -> Iterator[Split]:
+        """Cut the source, which is the job's `number`th."""
+        raise NotImplementedError
+
+
+class Objects(NamedTuple):
+    """Records that are Python objects already."""
+
+    name: str
+    records: list[Any]
+    first: int | None = None  # The number of the first, where they are numbered.
+
+
+class Piece:
+    """Whole records of one source: UTF-8 unless `raw`, though not yet checked."""
+
+    def __init__(
+        self,
+        name: str,
+        chunk: _core.Chunk,
+        layout: Layout | None,
+        first_line: int | Callable[[], int],
+        titles: int = 0,
+    ) -> None:
+        self.name, self.chunk, self.layout, self.titles = name, chunk, layout, titles
+        self._first_line = first_line
+
+    def line_at(self, position: int = 0) -> int:
+        if not isinstance(self._first_line, int):
+            self._first_line = self._first_line()
+        return self._first_line + self.chunk.cut(0, position).survey()[0]
+
+    def verify(self) -> None:
+        """Raise if the source changed under the piece."""
+
+    def sound_parts(self, ledger: Ledger, framing: Framing) -> Iterator[Piece]:
+        """Count the lines, and yield the piece less the records that do not decode."""
+        lines, valid = self.chunk.survey(framing.raw)
+        ends = b"\n" if framing.raw else b"\r\n"
+        unended = len(self.chunk) > 0 and memoryview(self.chunk)[-1] not in ends
+        ledger.counters["MAP_INPUT_RECORDS"] += 1 if framing.whole else lines + unended
+        if self.titles:
+            ledger.counters["TITLE_LINES"] += self.titles
+        if valid:
+            yield self
+        elif framing.whole:
+            self._refuse(ledger, *next(self._undecodable_lines()))
+        else:
+            yield from self._around_faults(ledger)
+
+    def _around_faults(self, ledger: Ledger) -> Iterator[Piece]:
+        boundaries = _core.Boundaries(self.chunk, False, quoting_separator(self.layout))
+        start = 0
+        for position, line in self._undecodable_lines():
+            if position >= start:
+                yield self._part(start, boundaries.preceding(position))
+                self._refuse(ledger, position, line)
+                start = boundaries.following(position + 1) or len(self.chunk)
+        yield self._part(start, len(self.chunk))
+
+    def _undecodable_lines(self) -> Iterator[tuple[int, bytes]]:
+        position = 0
+        for line in bytes(self.chunk).splitlines(keepends=True):
+            try:
+                line.decode()
+            except UnicodeDecodeError:
+                yield position, line
+            position += len(line)
+
+    def _part(self, start: int, stop: int) -> Piece:
+        chunk = self.chunk.cut(start, stop)
+        return Piece(self.name, chunk, self.layout, lambda: self.line_at(start))
+
+    def _refuse(self, ledger: Ledger, position: int, line: bytes) -> None:
+        ledger.bad_record(
+            "these bytes do not decode (as UTF-8, unless another encoding was named); give the "
+            'file\'s encoding (--encoding), such as "gbk" or "cp1252"',
+            line.rstrip(b"\r\n").decode(errors="replace"),
+            self.name,
+            lambda: self.line_at(position),
+        )
+
+
+class Loaded(Split):
+    """A split that is in memory already."""
+
+    def __init__(self, order: Order, size: int, held: int, piece: Piece | Objects) -> None:
+        self.order, self.size, self.held, self._piece = order, size, held, piece
+
+    def pieces(self) -> Iterator[Piece | Objects]:
+        yield self._piece

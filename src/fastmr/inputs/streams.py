@@ -1,0 +1,166 @@
+"""Cut input that can only be read from start to end: compressed, transcoded or piped."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from itertools import count
+from typing import TYPE_CHECKING, BinaryIO
+
+from fastmr import _core
+from fastmr.errors import FastmrError, InputError
+from fastmr.inputs.decoding import Read, codec_of, compression_of, decompressed, transcoded
+from fastmr.inputs.splits import HEAD_SIZE, Loaded, Piece, Rules, Source, Split
+
+if TYPE_CHECKING:
+    from fastmr.tables import Layout
+
+SLACK = 16 << 10  # Read past a split's size, to find the end of its last record at once.
+LONGEST_READ = 4 << 20  # Ctrl-C is noticed between reads.
+
+
+class Stream(Source):
+    """A source that is read once, in order."""
+
+    compression: str | None = None
+
+    def open(self) -> AbstractContextManager[BinaryIO]:
+        raise NotImplementedError
+
+    def splits(self, number: int, rules: Rules) -> Iterator[Split]:
+        with self.open() as file:
+            stored = _Stored(file, self.name)
+            reported = 0
+            for index, piece in enumerate(cut_text(self._reader(stored), self.name, rules)):
+                yield Loaded((number, index), stored.count - reported, len(piece.chunk), piece)
+                reported = stored.count
+
+    def _reader(self, stored: _Stored) -> Read:
+        if self.compression is None:
+            return stored.read
+        inflated = decompressed(stored, self.compression)  # type: ignore[arg-type]
+
+        def read(size: int) -> bytes:
+            try:
+                data = inflated.read(size)
+                if not stored.count:
+                    raise EOFError("it is empty")
+            except (FastmrError, MemoryError):
+                raise
+            except Exception as error:  # Each codec has errors of its own.
+                problem = f"this {self.compression} file is cut short or damaged ({error})"
+                raise InputError(f"{problem}; fetch it again", self.name) from None
+            return data
+
+        return read
+
+
+class OpenFile(Stream):
+    """A binary file that the caller opened, and will close."""
+
+    def __init__(self, file: BinaryIO, name: str | None = None) -> None:
+        given = getattr(file, "name", None)
+        self._file = file
+        self.name = name or (given if isinstance(given, str) else "<stream>")
+        # What gzip.open returns has the suffix too, but is decompressed already.
+        if type(file).__module__ == "_io":
+            self.compression = compression_of(self.name)
+
+    def open(self) -> AbstractContextManager[BinaryIO]:
+        return nullcontext(self._file)
+
+
+class _Stored:
+    """A file's bytes as stored, counted, with its errors explained."""
+
+    def __init__(self, file: BinaryIO, name: str) -> None:
+        self._file, self._name, self.count = file, name, 0
+
+    def read(self, size: int) -> bytes:
+        try:
+            data = self._file.read(size)
+            if data is None:
+                raise BlockingIOError(0, "it is set not to block")
+        except (OSError, EOFError) as error:
+            raise unreadable(error, self._name) from None
+        self.count += len(data)
+        return data
+
+    def readinto(self, buffer: memoryview) -> int:
+        data = self.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+
+def unreadable(error: Exception, name: str) -> InputError:
+    return InputError(f"cannot read it: {getattr(error, 'strerror', None) or error}", name)
+
+
+class _Buffer:
+    """The bytes that were read and not yet handed out."""
+
+    def __init__(self, read: Read) -> None:
+        self._read = read
+        self.chunk = _core.Chunk.of(b"")
+        self.ended = False
+
+    def fill(self, size: int) -> _core.Chunk:
+        """Hold at least `size` bytes, unless the input ends first."""
+        parts: list[bytes | _core.Chunk] = [self.chunk]
+        held = len(self.chunk)
+        while held < size and not self.ended:
+            _core.check_stop()
+            parts.append(self._read(min(size - held, LONGEST_READ)))
+            held += len(parts[-1])
+            self.ended = len(parts[-1]) == 0
+        if held > len(self.chunk):
+            self.chunk = _core.Chunk(b"".join((*parts, bytes(_core.CHUNK_PADDING))), 0, held)
+        return self.chunk
+
+    def take(self, size: int) -> _core.Chunk:
+        taken, self.chunk = self.chunk.cut(0, size), self.chunk.cut(size, len(self.chunk))
+        return taken
+
+    def read(self, size: int) -> bytes:
+        if len(self.chunk):
+            return bytes(self.take(len(self.chunk)))
+        return b"" if self.ended else self._read(size)
+
+
+def cut_text(read: Read, name: str, rules: Rules) -> Iterator[Piece]:
+    """Decode a stream and cut it into pieces. There is at least one."""
+    buffer = _Buffer(read)
+    if not rules.framing.raw:
+        codec, mark = codec_of(bytes(buffer.fill(HEAD_SIZE)), name, rules.encoding)
+        buffer.take(mark)
+        if codec != "utf-8":
+            buffer = _Buffer(transcoded(buffer.read, codec, name))
+    if rules.framing.whole:
+        if len(buffer.fill(rules.longest + 1)) > rules.longest:
+            raise rules.too_long(name, 1)
+        yield Piece(name, buffer.chunk, None, 1)
+        return
+    layout = rules.layout(bytes(buffer.fill(HEAD_SIZE + 1)), buffer.ended, name)
+    line = 1 + buffer.take(layout.start if layout else 0).survey()[0]
+    for index in count():
+        chunk = buffer.take(_find_cut(buffer, name, line, layout, rules))
+        yield Piece(name, chunk, layout, line, layout.titles if layout and not index else 0)
+        if not len(buffer.fill(1)):
+            return
+        line += chunk.count_lines(rules.framing.raw)
+
+
+def _find_cut(buffer: _Buffer, name: str, line: int, layout: Layout | None, rules: Rules) -> int:
+    size, slack = rules.split_size, SLACK
+    while True:
+        chunk = buffer.fill(size + slack)
+        if len(chunk) <= size:
+            return len(chunk)
+        boundaries = rules.boundaries(chunk, layout)
+        end = boundaries.following(size)
+        if (start := boundaries.overlong(size, end or len(chunk), rules.longest)) is not None:
+            line += chunk.cut(0, start).count_lines(rules.framing.raw)
+            raise rules.too_long(name, line, layout)
+        if end or buffer.ended:
+            return end or len(chunk)
+        slack = min(4 * slack, rules.longest + SLACK)

@@ -1,0 +1,53 @@
+"""What a task counted and what it passed over."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+
+from fastmr.errors import InputError, excerpt
+
+PLACES_SHOWN = 5
+SKIPPED = {
+    "BAD_RECORDS": "bad record",
+    "TITLE_LINES": "title line",
+    "MISSING_VALUES": "missing value",
+    "UNMATCHED_LINES": "unmatched line",
+}
+
+
+class Ledger:
+    """Each task has its own. A job adds up those of the tasks that succeeded."""
+
+    def __init__(self, skip_bad: bool = False) -> None:
+        self.skip_bad = skip_bad
+        self.counters: Counter[str] = Counter()
+        self.order: tuple[int, ...] = ()  # The place in the input of the split at hand.
+        self._places: list[tuple[tuple[int, ...], int, str]] = []
+
+    def bad_record(self, problem: str, text: object, path: str, line: Callable[[], int]) -> None:
+        """Raise, or note that the record was skipped. Finding its line can be slow."""
+        self.counters["BAD_RECORDS"] += 1
+        if self.skip_bad and len(self._places) >= PLACES_SHOWN:
+            return
+        problem = f"{problem}. The record is {excerpt(text)}"
+        if not self.skip_bad:
+            advice = 'To pass over such records, give on_bad="skip" (--on-bad skip)'
+            raise InputError(f"{problem}. {advice}", path, line())
+        number = line()
+        self._places.append((self.order, number, str(InputError(problem, path, number))))
+
+    def add(self, other: Ledger) -> None:
+        self.counters.update(other.counters)
+        self._places = sorted(self._places + other._places)[:PLACES_SHOWN]
+
+    def summary(self) -> str | None:
+        """Tell what was passed over, if anything was."""
+        counts = [
+            f"{count:,} {name}{'s' * (count > 1)}"
+            for counter, name in SKIPPED.items()
+            if (count := self.counters[counter])
+        ]
+        if not counts:
+            return None
+        return "\n  ".join([f"passed over {', '.join(counts)}", *(p[2] for p in self._places)])

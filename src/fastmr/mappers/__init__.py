@@ -1,0 +1,1 @@
+"""Mappers: the native ones, and the wrappers that run users' functions."""

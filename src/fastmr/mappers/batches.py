@@ -1,0 +1,240 @@
+"""Mappers that take a block of lines at once: `Batch`, and `Regex` and `Json` on top of it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable
+from functools import cache
+from itertools import compress, count, repeat
+from operator import attrgetter
+from typing import Any
+
+from fastmr import _core
+from fastmr.errors import BadRecord, excerpt, place
+from fastmr.inputs.splits import Framing, Piece
+from fastmr.ledger import Ledger
+from fastmr.mappers.base import Demand, Mapper, Mapping
+from fastmr.mappers.fields import as_value
+from fastmr.mappers.functions import Calling
+from fastmr.readers import Reader, Reading, read_json
+
+
+class Batch(Mapper):
+    """Calls `function` with a list of records, which are lines unless the job has a reader.
+
+    It returns keys, each counted as 1, or a tuple `(keys, values)`: lists, or NumPy or Arrow
+    arrays. How the input is cut into lists must not matter to it.
+    """
+
+    function: Callable[[list[Any]], Any]
+    reader: Reader
+
+    def __init__(self, function: Callable[[list[Any]], Any]) -> None:
+        if not callable(function):
+            raise TypeError(f"Batch takes a function, not {function!r}")
+        super().__init__(function=function, reader=Reader())
+
+    def framing(self, demand: Demand) -> Framing:
+        return self.reader.framing()
+
+    def start(self, sink: _core.Sink, demand: Demand, ledger: Ledger) -> Mapping:
+        return _Batches(self, demand.emitter(sink), ledger)
+
+
+class _Batches(Calling):
+    def __init__(self, batch: Batch, emitter: _core.Emitter, ledger: Ledger) -> None:
+        super().__init__(emitter, ledger, batch.reader, "the mapper")
+        self._function = batch.function
+
+    def position(self) -> int:
+        return 0
+
+    def where(self) -> str:
+        first = excerpt(self._reading.records[0])
+        return f"in the batch that starts at {place(self.file(), self.line())}: {first}"
+
+    def call(self, reading: Reading) -> None:
+        columns = self._function(reading.records.copy())
+        if type(columns) is not tuple:
+            self.stage.add_columns(_as_list(columns), None)
+            return
+        if len(columns) != 2:
+            raise TypeError("a Batch function returns keys, or a tuple of keys and values")
+        keys, values = map(_as_list, columns)
+        if len(keys) != len(values):
+            raise ValueError(f"the function returned {len(keys)} keys and {len(values)} values")
+        self.stage.add_columns(keys, values)
+
+
+def _as_list(column: Any) -> list[Any]:
+    if type(column) is list:
+        return column
+    for method in ("to_pylist", "tolist", "to_list"):  # Arrow, NumPy and pandas, Polars
+        if hasattr(column, method):
+            return list(getattr(column, method)())
+    if hasattr(column, "__arrow_c_array__") or hasattr(column, "__arrow_c_stream__"):
+        import nanoarrow
+
+        return list(nanoarrow.Array(column).iter_py())
+    if isinstance(column, str | bytes | dict) or not isinstance(column, Iterable):
+        raise TypeError(f"a Batch function returns lists or arrays, not {excerpt(column)}")
+    return list(column)
+
+
+class _Extracting(Calling):
+    """Takes keys and values out of lines. A value that is no number can be a bad record."""
+
+    def __init__(self, sink: _core.Sink, demand: Demand, ledger: Ledger) -> None:
+        super().__init__(demand.emitter(sink), ledger, Reader(), "the mapper")
+        self._demand = demand
+
+    def add_texts(self, keys: list[Any], texts: list[Any], read: Callable[[Any], object]) -> None:
+        def checked(text: Any) -> object:
+            try:
+                return as_value(read(text), self._demand)
+            except BadRecord as problem:
+                shown = text if isinstance(text, str) else str(text, "utf-8")
+                self.ledger.bad_record(str(problem), shown, self.file(), self.line)  # type: ignore[arg-type]
+                return NotImplemented
+
+        self.stage.add_texts(keys, texts, checked)
+
+
+class Regex(Mapper):
+    """Gives two groups, by number or name, of the first match of `pattern` in each line.
+
+    The key is group 1, or the whole match if there are no groups. With no `value`, it is 1; a
+    value that reads as a number is one. Lines that do not match are counted and passed over.
+    """
+
+    pattern: re.Pattern[str]
+    key: int | str
+    value: int | str | None
+
+    def __init__(
+        self,
+        pattern: str | re.Pattern[str],
+        key: int | str | None = None,
+        value: int | str | None = None,
+    ) -> None:
+        pattern = re.compile(pattern)
+        key = min(1, pattern.groups) if key is None else key
+        for group in (key, value):
+            if group not in (None, *range(pattern.groups + 1), *pattern.groupindex):
+                raise ValueError(f"the pattern {pattern.pattern!r} has no group {group!r}")
+        super().__init__(pattern=pattern, key=key, value=value)
+
+    def start(self, sink: _core.Sink, demand: Demand, ledger: Ledger) -> Mapping:
+        return _Matching(self, sink, demand, ledger)
+
+
+class _Matching(_Extracting):
+    def __init__(self, regex: Regex, sink: _core.Sink, demand: Demand, ledger: Ledger) -> None:
+        super().__init__(sink, demand, ledger)
+        self._regex = regex
+
+    def map(self, piece: Piece) -> None:
+        lines = self._reader.read(piece, self.ledger)
+        found = list(map(self._regex.pattern.search, lines.records))
+        matches = list(filter(None, found))
+        indexes = cache(lambda: list(compress(count(), found)))
+        self.ledger.counters["UNMATCHED_LINES"] += len(found) - len(matches)
+        self.map_reading(Reading(piece.name, matches, lambda i: lines.line(indexes()[i])))
+
+    def call(self, reading: Reading) -> None:
+        def column(group: int | str) -> list[str | None]:
+            return list(map(re.Match.group, reading.records, repeat(group)))
+
+        if self._regex.value is None:
+            self.stage.add_columns(column(self._regex.key), None)
+        else:
+            self.add_texts(column(self._regex.key), column(self._regex.value), self._read)
+
+    def _read(self, text: str | None) -> object:
+        from fastmr.tables import STANDARD_MISSING, is_missing, read_number
+
+        if text is not None and not self._demand.numbers:
+            return int(text) if text.isascii() and text.isdigit() and len(text) < 300 else text
+        return None if text is None or is_missing(text, STANDARD_MISSING) else read_number(text, ".")
+
+
+class Json(Mapper):
+    """Gives two fields of the JSON object on each line, by dotted paths such as "user.id".
+
+    With no `value`, it is 1. A field that is absent is None. Only these fields are decoded.
+    """
+
+    key: str
+    value: str | None
+
+    def __init__(self, key: str, value: str | None = None) -> None:
+        paths = [key] if value is None else [key, value]
+        if not all(isinstance(path, str) and path for path in paths):
+            raise ValueError('key and value are field names or dotted paths, such as "user.id"')
+        if value and (key.startswith(f"{value}.") or value.startswith(f"{key}.")):
+            raise ValueError("one path lies inside the other: use a function with JsonLines()")
+        super().__init__(key=key, value=value)
+
+    def start(self, sink: _core.Sink, demand: Demand, ledger: Ledger) -> Mapping:
+        return _Picking(self, sink, demand, ledger)
+
+
+class _Picking(_Extracting):
+    def __init__(self, json: Json, sink: _core.Sink, demand: Demand, ledger: Ledger) -> None:
+        import msgspec
+
+        super().__init__(sink, demand, ledger)
+        self._json = json
+        # Numbers stay text for the kernels to read, so that decimals add up exactly.
+        self._as_text = demand.numbers and json.value not in (None, json.key)
+        fields: dict[str, Any] = {}
+        if json.value:
+            fields[json.value] = msgspec.Raw if self._as_text else Any
+        fields[json.key] = str | int | float | bool | None
+        self._decoder = msgspec.json.Decoder(_struct_for(fields))
+
+    def map(self, piece: Piece) -> None:
+        self.map_reading(read_json(self._decoder, piece, self.ledger))
+
+    def call(self, reading: Reading) -> None:
+        keys, value = _column(reading.records, self._json.key), self._json.value
+        values = _column(reading.records, value) if value else None
+        if values is None or not self._as_text:
+            self.stage.add_columns(keys, values)
+        else:
+            self.add_texts(keys, values, _read_json_number)
+
+
+def _attribute(name: str) -> str:
+    return "field_" + name.encode().hex()
+
+
+def _struct_for(fields: dict[str, Any]) -> Any:
+    """A msgspec type that has an optional field of the given type at each dotted path."""
+    import msgspec
+
+    members = {path: field for path, field in fields.items() if "." not in path}
+    for name in {path.partition(".")[0] for path in fields.keys() - members.keys()}:
+        inside = {p.partition(".")[2]: f for p, f in fields.items() if p.startswith(f"{name}.")}
+        members[name] = _struct_for(inside) | None
+    return msgspec.defstruct(
+        "object",
+        [(_attribute(name), field, None) for name, field in members.items()],
+        rename={_attribute(name): name for name in members},
+        gc=False,
+    )
+
+
+def _column(objects: list[Any], path: str) -> list[Any]:
+    first, *rest = map(_attribute, path.split("."))
+    column = list(map(attrgetter(first), objects))
+    for attribute in rest:
+        column = list(map(getattr, column, repeat(attribute), repeat(None)))
+    return column
+
+
+def _read_json_number(raw: Any) -> object:
+    from fastmr.tables import read_number
+
+    text = "null" if raw is None else str(raw, "utf-8")
+    return None if text == "null" else read_number(text, ".")

@@ -1,0 +1,196 @@
+"""Readers decide what a Python mapper's record is: a line, a CSV row, a JSON value or a file."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from itertools import repeat
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from fastmr.errors import InputError, excerpt
+from fastmr.inputs.splits import Framing, Piece
+from fastmr.ledger import Ledger
+from fastmr.value import Value
+
+if TYPE_CHECKING:
+    import msgspec
+
+    from fastmr.tables import Layout
+
+LONGEST_FIELD = 2**31 - 1
+
+
+class Reading(NamedTuple):
+    """The records of one piece. `line` finds where the one at an index starts."""
+
+    name: str
+    records: list[Any]
+    line: Callable[[int], int | None]
+
+
+def lines_of(piece: Piece) -> list[str]:
+    text = str(piece.chunk, "utf-8", "replace")  # It was checked, but a mapped file can shrink.
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    lines = text.split("\n")
+    if not lines[-1]:
+        lines.pop()
+    return lines
+
+
+class Reader(Value):
+    """A record is a line, without its line end."""
+
+    def framing(self) -> Framing:
+        return Framing(objects=True)
+
+    def read(self, piece: Piece, ledger: Ledger) -> Reading:
+        return Reading(piece.name, lines_of(piece), lambda index: piece.line_at() + index)
+
+
+class WholeFiles(Reader):
+    """A record is the text of a whole file. Its name is `fastmr.task.file`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def framing(self) -> Framing:
+        return Framing(objects=True, whole=True)
+
+    def read(self, piece: Piece, ledger: Ledger) -> Reading:
+        text = io.TextIOWrapper(io.BytesIO(piece.chunk), "utf-8").read()
+        return Reading(piece.name, [text], lambda index: 1)
+
+
+class JsonLines(Reader):
+    """A record is the JSON value on a line. Blank lines are passed over."""
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def read(self, piece: Piece, ledger: Ledger) -> Reading:
+        import msgspec
+
+        return read_json(msgspec.json.Decoder(), piece, ledger)
+
+
+def read_json(decoder: msgspec.json.Decoder[Any], piece: Piece, ledger: Ledger) -> Reading:
+    """Decode a piece at once, or line by line if that does not give one value for each."""
+    import msgspec
+
+    problems = (msgspec.DecodeError, RecursionError)
+    try:
+        records = decoder.decode_lines(piece.chunk)
+        if len(records) == piece.chunk.count_lines(False):
+            return Reading(piece.name, records, lambda index: piece.line_at() + index)
+    except problems:
+        pass
+    records, numbers = [], []
+    for number, line in enumerate(lines_of(piece)):
+        try:
+            if line.strip():
+                records.append(decoder.decode(line))
+                numbers.append(number)
+        except problems as error:
+            problem = f"{error}; each line must hold one JSON value"
+            ledger.bad_record(problem, line, piece.name, partial(_line_after, piece, number))
+    return Reading(piece.name, records, lambda index: piece.line_at() + numbers[index])
+
+
+def _line_after(piece: Piece, count: int) -> int:
+    return piece.line_at() + count
+
+
+class Csv(Reader):
+    """A record is a row of strings: a dict by column name, or a list with `header=False`.
+
+    The separator is settled for each file unless `sep` gives it.
+    """
+
+    sep: str | None
+    header: bool
+
+    def __init__(self, sep: str | None = None, *, header: bool = True) -> None:
+        if sep is not None and (len(sep) != 1 or sep in '\r\n"'):
+            raise ValueError(f"sep must be one character, and no line break or quote: {sep!r}")
+        super().__init__(sep=sep, header=header)
+
+    def framing(self) -> Framing:
+        from fastmr.tables import settle_csv
+
+        return Framing(objects=True, settle=partial(settle_csv, sep=self.sep, header=self.header))
+
+    def read(self, piece: Piece, ledger: Ledger) -> Reading:
+        import csv
+
+        assert piece.layout is not None
+        names = piece.layout.names
+        if repeated := [name for name in names if name and names.count(name) > 1]:
+            problem = f"two columns are named {excerpt(repeated[0])}; rename one, or give header=False"
+            raise InputError(problem, piece.name)
+        earlier_limit = csv.field_size_limit(LONGEST_FIELD)
+        try:
+            rows = _regular_rows(piece, piece.layout)
+            numbered = cache(partial(_numbered_rows, piece, piece.layout, ledger))
+            if rows is None:
+                rows = [row for _, row in numbered()]
+        finally:
+            csv.field_size_limit(earlier_limit)
+        records = list(map(dict, map(zip, repeat(names), rows))) if self.header else rows
+        return Reading(piece.name, records, lambda index: piece.line_at() + numbered()[index][0])
+
+
+def _split_rows(piece: Piece, layout: Layout) -> Any:
+    """An iterator of rows that has a `line_num`, as `csv.reader` does."""
+    import csv
+
+    if not layout.spans_lines:
+        return _SplitLines(lines_of(piece), layout)
+    text = io.StringIO(str(piece.chunk, "utf-8", "replace"), newline="")
+    return csv.reader(text, delimiter=layout.sep, skipinitialspace=True, strict=True)
+
+
+def _regular_rows(piece: Piece, layout: Layout) -> list[list[str]] | None:
+    import csv
+
+    try:
+        rows: list[list[str]] = list(filter(any, _split_rows(piece, layout)))
+    except csv.Error:
+        return None
+    return rows if not layout.names or set(map(len, rows)) <= {len(layout.names)} else None
+
+
+def _numbered_rows(piece: Piece, layout: Layout, ledger: Ledger) -> list[tuple[int, list[str]]]:
+    """The sound rows, each after the number of lines before it."""
+    import csv
+
+    reader, lines, width = _split_rows(piece, layout), lines_of(piece), len(layout.names)
+    rows = []
+    while (number := reader.line_num) < len(lines):
+        try:
+            row = next(reader)
+            if width and any(row) and (len(row) < width or any(row[width:])):
+                raise csv.Error(f"the header has {width} columns and this row {len(row)}")
+        except csv.Error as error:
+            problem = f"{error}; check its quotes and separators"
+            ledger.bad_record(problem, lines[number], piece.name, partial(_line_after, piece, number))
+        else:
+            rows += [(number, row)] if any(row) else []
+    return rows
+
+
+class _SplitLines:
+    """The rows of a table whose quotes hide no separator."""
+
+    def __init__(self, lines: list[str], layout: Layout) -> None:
+        self._lines, self._layout, self.line_num = iter(lines), layout, 0
+
+    def __iter__(self) -> Iterator[list[str]]:
+        return self
+
+    def __next__(self) -> list[str]:
+        from fastmr.tables import split_line
+
+        self.line_num += 1
+        return split_line(next(self._lines), self._layout.sep, self._layout.quoting)

@@ -1,0 +1,122 @@
+"""The native reducers. They combine by themselves, and a tuple of them shares one pass."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+from fastmr import _core
+from fastmr.value import Value
+
+# What each answer needs to know of a key's values, beside how many there are.
+_NEEDS = {
+    "count": (),
+    "sum": ("SUM",),
+    "mean": ("SUM",),
+    "mean32": ("SUM",),
+    "min": ("LEAST",),
+    "max": ("MOST",),
+    "first": ("FIRST",),
+    "median": ("ORDER", "SUM", "LEAST"),  # The least of equal values is that value, unrounded.
+    "distinct": ("ORDER",),
+}
+
+
+class Reducer(Value):
+    """A native reducer."""
+
+    answer: str
+
+    def __init__(self) -> None:
+        super().__init__()
+
+
+class Count(Reducer):
+    """How many values a key has."""
+
+    answer = "count"
+
+
+class Sum(Reducer):
+    """The exact sum: an int if all values are, else a float that was rounded once."""
+
+    answer = "sum"
+
+
+class Mean(Reducer):
+    """The exact mean, rounded once to `dtype`."""
+
+    dtype: str
+
+    def __init__(self, dtype: Literal["float64", "float32"] = "float64") -> None:
+        if dtype not in ("float64", "float32"):
+            raise ValueError(f'dtype must be "float64" or "float32", not {dtype!r}')
+        Value.__init__(self, dtype=dtype)
+
+    @property
+    def answer(self) -> str:  # type: ignore[override]
+        return "mean" if self.dtype == "float64" else "mean32"
+
+
+class Min(Reducer):
+    """The least value."""
+
+    answer = "min"
+
+
+class Max(Reducer):
+    """The greatest value."""
+
+    answer = "max"
+
+
+class First(Reducer):
+    """The value that comes first in the input."""
+
+    answer = "first"
+
+
+class Median(Reducer):
+    """The middle value, or the mean of the middle two. One key may exceed memory."""
+
+    answer = "median"
+
+
+class CountDistinct(Reducer):
+    """How many different values a key has. One key may exceed memory."""
+
+    answer = "distinct"
+
+
+class Aggregate(NamedTuple):
+    """A job's native reducers, as the engine sees them."""
+
+    answers: tuple[str, ...]
+    as_tuple: bool
+
+    @classmethod
+    def of(cls, reducer: object) -> Aggregate | None:
+        if isinstance(reducer, Reducer):
+            return cls((reducer.answer,), as_tuple=False)
+        if isinstance(reducer, tuple):
+            return cls(tuple(part.answer for part in reducer), as_tuple=True)
+        return None
+
+    @property
+    def needs(self) -> int:
+        names = {name for answer in self.answers for name in _NEEDS[answer]}
+        return sum(getattr(_core, f"NEEDS_{name}") for name in names)
+
+    @property
+    def needs_order(self) -> bool:
+        return bool(self.needs & _core.NEEDS_ORDER)
+
+    @property
+    def needs_numbers(self) -> bool:
+        return bool(self.needs & (_core.NEEDS_SUM | _core.NEEDS_LEAST | _core.NEEDS_MOST))
+
+    def combined(self, summaries: _core.Cursor) -> _core.Cursor:
+        return _core.Combined(summaries, self.needs)
+
+    def reduced(self, summaries: _core.Cursor) -> _core.Cursor:
+        codes = bytes(_core.ANSWERS[answer] for answer in self.answers)
+        return _core.Reduced(summaries, self.needs, codes, self.as_tuple)
