@@ -11,7 +11,7 @@ KERNELS = SOURCE / "fastmr" / "_kernels"
 JOBS = os.cpu_count() or 1
 
 # CFLAGS replaces Python's own optimisation flags, so they are set here.
-FLAGS = ["-O3", "-fno-strict-aliasing", "-fwrapv", "-Wno-unused-function"]
+FLAGS = ["-O3", "-fno-strict-aliasing", "-fwrapv", "-Wno-unused-function", "-Wno-sign-compare"]
 if "-g" not in os.environ.get("CFLAGS", "").split():
     FLAGS.append("-g0")
 

@@ -41,7 +41,7 @@ _KERNELS = {
     "batch": "Origin Sink Stage",
     "chunk": "CHUNK_PADDING Chunk Mapping",
     "columns": "KINDS Column fill_columns survey",
-    "cursor": "Cursor",
+    "cursor": "Cursor Listed",
     "emit": "Emitter",
     "encode": "Lister Sequencer TypedKeys ValueCounter",
     "format": "STYLES Formatter",
@@ -51,15 +51,16 @@ _KERNELS = {
     "memory": "Bytes Cancelled check_stop this_thread",
     "merge": "Merge",
     "objects": "Unrounded",
-    "pairs": "Groups fill_dict read_pairs unpack_pair",
+    "pairs": "Groups fill_dict read_pairs",
+    "parts": "Parted part_key",
     "reduce": "ANSWERS Combined Reduced",
     "respell": "Respeller",
     "rows": "RowScanner",
-    "runs": "BLOCK_SIZE FileStore MemoryStore RunReader RunWriter Store",
+    "runs": "BLOCK_SIZE HEADER_SIZE FileStore MemoryStore RunReader RunWriter Store",
     "sort": "Sorter",
     "summary": "NEEDS_FIRST NEEDS_LEAST NEEDS_MOST NEEDS_ORDER NEEDS_SUM",
     "tokenize": "Ngrams WordScanner",
-    "views": "Joined Numbered Ranked Typed Unpacked",
+    "views": "ByKey Joined Numbered Ranked Unpacked",
 }
 
 

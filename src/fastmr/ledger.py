@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from fastmr.errors import InputError, excerpt
 
@@ -36,6 +38,12 @@ class Ledger:
             raise InputError(f"{problem}. {advice}", path, line())
         number = line()
         self._places.append((self.order, number, str(InputError(problem, path, number))))
+
+    @contextmanager
+    def timing(self, phase: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.counters[f"{phase}_MILLIS"] += round(1000 * (time.perf_counter() - start))
 
     def add(self, other: Ledger) -> None:
         self.counters.update(other.counters)

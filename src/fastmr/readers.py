@@ -127,7 +127,9 @@ class Csv(Reader):
         assert piece.layout is not None
         names = piece.layout.names
         if repeated := [name for name in names if name and names.count(name) > 1]:
-            problem = f"two columns are named {excerpt(repeated[0])}; rename one, or give header=False"
+            problem = (
+                f"two columns are named {excerpt(repeated[0])}; rename one, or give header=False"
+            )
             raise InputError(problem, piece.name)
         earlier_limit = csv.field_size_limit(LONGEST_FIELD)
         try:
@@ -174,7 +176,9 @@ def _numbered_rows(piece: Piece, layout: Layout, ledger: Ledger) -> list[tuple[i
                 raise csv.Error(f"the header has {width} columns and this row {len(row)}")
         except csv.Error as error:
             problem = f"{error}; check its quotes and separators"
-            ledger.bad_record(problem, lines[number], piece.name, partial(_line_after, piece, number))
+            ledger.bad_record(
+                problem, lines[number], piece.name, partial(_line_after, piece, number)
+            )
         else:
             rows += [(number, row)] if any(row) else []
     return rows

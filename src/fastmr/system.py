@@ -50,6 +50,12 @@ def free_memory() -> int:
     return max(0, min([machine or total, *_room_in_containers(total), *_room_in_limits(page)]))
 
 
+def descriptors() -> int:
+    """Say how many files this process may have open."""
+    limit = os.sysconf("SC_OPEN_MAX")
+    return limit if limit > 0 else sys.maxsize
+
+
 def default_tmp() -> str:
     """Name the folder for spills, which would be pointless in RAM."""
     folder = os.environ.get("TMPDIR") or "/tmp"

@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
+from typing import Self
+
 
 class Value:
     """A frozen dataclass in all but name. Importing `dataclasses` would double our start-up."""
 
     def __init__(self, **fields: object) -> None:
         vars(self).update(fields)
+
+    def _with(self, **changes: object) -> Self:
+        changed = object.__new__(type(self))
+        vars(changed).update(vars(self), **changes)
+        return changed
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"a {type(self).__name__} cannot be changed: make a new one")

@@ -69,7 +69,7 @@ cdef int get_next(ArrowStream* stream, ArrowArray* out) noexcept with gil:
 
 cdef const char* get_last_error(ArrowStream* stream) noexcept with gil:
     cdef Producer producer = <Producer>stream.private_data
-    return NULL if producer.error is None else <const char*>producer.error
+    return NULL if producer.error is None else <char*>producer.error
 
 
 cdef void release(ArrowStream* stream) noexcept with gil:

@@ -104,6 +104,17 @@ cdef class Chunk:
     def cut(self, size_t start, size_t stop):
         return Chunk(self.buffer.obj, self.start + start, self.start + min(stop, self.text.size))
 
+    def count_lines(self, bint raw=False):
+        """Count the line ends."""
+        cdef size_t lines = 0, start = 0
+        with nogil:
+            while start < self.text.size:
+                lines += count_line_ends(
+                    self.text, start, min(self.text.size - start, <size_t>WINDOW), raw
+                )
+                start += WINDOW
+        return lines
+
     def survey(self, bint raw=False):
         """Count the line ends, and tell whether all is UTF-8.
 
@@ -126,8 +137,8 @@ cdef class Chunk:
 
 cdef size_t count_line_ends(Span text, size_t start, size_t size, bint raw) noexcept nogil:
     """Count every LF, and every CR that no LF follows."""
-    cdef uint64_t feeds[WINDOW // 64 + 2]
-    cdef uint64_t returns[WINDOW // 64 + 1]
+    cdef uint64_t feeds[(WINDOW >> 6) + 2]
+    cdef uint64_t returns[(WINDOW >> 6) + 1]
     cdef size_t blocks = blocks_of(size), block, count
     mark_byte(span(text.data + start, size), b"\n", feeds)
     count = count_bits(feeds, blocks)

@@ -1,10 +1,11 @@
 """How records travel through a reduce task: pulled one by one through a chain of cursors."""
 
-from libc.stdint cimport uint64_t
+cimport cython
+from libc.stdint cimport uint8_t, uint64_t
 
 from .batch cimport Stage
-from .bits cimport as_bytes
-from .memory cimport checkpoint
+from .bits cimport as_bytes, read_sized
+from .memory cimport Bytes, checkpoint
 
 
 cdef class Cursor:
@@ -43,3 +44,25 @@ cdef class Cursor:
                     break
             records.append((as_bytes(self.key), as_bytes(self.value)))
         return records
+
+
+@cython.final
+cdef class Listed(Cursor):
+    """The records that `take` gave."""
+
+    cdef Bytes stored
+    cdef const uint8_t* at
+
+    def __init__(self, list records, bint typed):
+        self.stored, self.typed = Bytes(), typed
+        for record in records:
+            for part in record:
+                self.stored.append_sized(Bytes(part).view())
+        self.at = self.stored.data
+
+    cdef int advance(self) except -1 nogil:
+        if self.at == self.stored.data + self.stored.size:
+            return False
+        self.key = read_sized(&self.at)
+        self.value = read_sized(&self.at)
+        return True

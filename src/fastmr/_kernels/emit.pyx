@@ -1,6 +1,7 @@
 """Call users' functions and encode the pairs that they give."""
 
 cimport cython
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
@@ -59,20 +60,25 @@ cdef class Emitter(Stage):
             self.emit(keys[position], 1 if values is None else values[position])
 
     def add_texts(self, list keys, list texts, fallback):
-        """Pairs whose values are still text (str or bytes).
+        """Pairs whose values are still text (a str, a buffer or None).
 
         `fallback(text)` reads all but plain numbers, and may give NotImplemented to drop a pair.
         """
         cdef Py_ssize_t position
         cdef Number amount
+        cdef Py_buffer view
         for position in range(len(keys)):
             self.position = position
             text = texts[position]
             self.spare.size = 0
             if type(text) is str:
                 append_text(self.spare, text)
-            elif type(text) is bytes:
-                self.spare.extend(<const char*>text, len(text))
+            elif text is not None:
+                PyObject_GetBuffer(text, &view, PyBUF_SIMPLE)
+                try:
+                    self.spare.extend(view.buf, view.len)
+                finally:
+                    PyBuffer_Release(&view)
             if self.spare.size and parse_number(self.spare.view(), b".", &amount):
                 self.encode_key(keys[position])
                 self.out.add_copy(self.key.view(), amount, self.key.view())

@@ -1,19 +1,15 @@
-"""Write pairs as lines of text, into one buffer or one for each part."""
+"""Write pairs as lines of text."""
 
 cimport cython
-from cpython.object cimport PyObject
 from libc.math cimport isfinite
-from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport uint8_t
 
-from .bits cimport Span, after, find_line_break, read_varint, span, uint128
+from .bits cimport Span, after, find_line_break, read_varint, span
 from .cells cimport Cell, Cells, cell_object, read_cell
 from .cursor cimport Cursor
 from .digits cimport write_double, write_integer
-from .hash cimport hadoop_hash, hadoop_part
-from .keys cimport group_size
 from .memory cimport Bytes
 from .numbers cimport Number, parse_number
-from .pairs cimport key_object
 from .values cimport (
     BYTES, FALSE, FLOAT, INT, LIST, NONE, TEXT, TRUE, TUPLE, read_double, read_integer,
 )
@@ -29,67 +25,33 @@ STYLES = {"tsv": TSV, "raw": RAW, "csv": CSV, "jsonl": JSONL}
 
 @cython.final
 cdef class Formatter:
-    """Fills `buffers`. `spell(value)` gives the bytes for a value of any type not known here.
+    """`spell(value)` gives the bytes for a value of any type that is not known here."""
 
-    Pairs go to parts by Hadoop's hash, unless `cut_evenly` or `partition_by` was called.
-    """
-
-    cdef readonly list buffers
-    cdef readonly uint64_t records
+    cdef Cursor cursor
     cdef Style style
-    cdef bint with_value, custom
-    cdef object spell, partitioner
+    cdef bint with_key, with_value
+    cdef object spell
     cdef Cells cells
-    cdef Bytes parts, spare
-    cdef size_t part_count
-    cdef uint64_t position, total
+    cdef Bytes spare
 
-    def __init__(self, Style style, bint with_value, spell, size_t parts=1):
-        cdef PyObject* buffer
-        self.style, self.with_value, self.spell, self.part_count = style, with_value, spell, parts
-        self.cells, self.parts, self.spare = Cells(), Bytes(), Bytes()
-        self.buffers = [Bytes() for _part in range(parts)]
-        for item in self.buffers:
-            buffer = <PyObject*>item
-            self.parts.extend(&buffer, sizeof(buffer))
+    def __init__(self, Cursor cursor not None, Style style, bint with_key, bint with_value, spell):
+        self.cursor, self.style, self.spell = cursor, style, spell
+        self.with_key, self.with_value = with_key, with_value
+        self.cells, self.spare = Cells(), Bytes()
 
-    def cut_evenly(self, uint64_t position, uint64_t total):
-        """Fill the parts one after another. The next pair is at `position` among `total`."""
-        self.position, self.total = position, total
-
-    def partition_by(self, partitioner):
-        """`partitioner(key)` must give a part's number."""
-        self.partitioner, self.custom = partitioner, True
-
-    def fill(self, Cursor cursor not None, size_t size):
-        """Add about `size` bytes, and return whether the cursor may have more."""
-        cdef PyObject* part
-        cdef size_t added = 0
+    def fill(self, Bytes out not None, size_t size):
+        """Replace the contents of `out` with about `size` bytes. Returns how many pairs."""
+        cdef size_t count = 0
         with nogil:
-            while added < size and cursor.advance():
-                self.cells.spread(cursor, self.with_value, self.style == JSONL)
-                part = (<PyObject**>self.parts.data)[
-                    self.choose_part(cursor) if self.part_count > 1 or self.custom else 0
-                ]
-                added -= (<Bytes>part).size
-                self.write_line(<Bytes>part)
-                added += (<Bytes>part).size
-                self.records += 1
-        return added >= size
-
-    cdef Py_ssize_t choose_part(self, Cursor cursor) except -1 nogil:
-        if self.custom:
-            return self.ask_partitioner(cursor)
-        if self.total:
-            self.position += 1
-            return <uint64_t>(<uint128>(self.position - 1) * self.part_count // self.total)
-        return hadoop_part(hash_key(cursor, self.cells), self.part_count)
-
-    cdef Py_ssize_t ask_partitioner(self, Cursor cursor) except -1 with gil:
-        return <size_t>self.partitioner(key_object(cursor, self.spare)) % self.part_count
+            out.size = 0
+            while out.size < size and self.cursor.advance():
+                self.cells.spread(self.cursor, self.with_value, self.style == JSONL)
+                self.write_line(out)
+                count += 1
+        return count
 
     cdef inline int write_line(self, Bytes out) except -1 nogil:
-        cdef size_t start = out.size, i
+        cdef size_t start = out.size, first = 0 if self.with_key else self.cells.key_count, i
         if self.style == JSONL:
             out.extend(b'{"key":', 7)
             self.write_json(out, self.cells.items[0])
@@ -97,8 +59,8 @@ cdef class Formatter:
                 out.extend(b',"value":', 9)
                 self.write_json(out, self.cells.items[1])
             return out.extend(b"}\n", 2)
-        for i in range(self.cells.count):
-            if i:
+        for i in range(first, self.cells.count):
+            if i > first:
                 out.push(b"," if self.style == CSV else b"\t")
             self.write_cell(out, self.cells.items[i])
         if self.style == CSV and out.size == start:
@@ -147,24 +109,6 @@ cdef class Formatter:
         cdef bytes text = self.spell(cell_object(cell))
         self.spare.size = 0
         return self.spare.extend(<const char*>text, len(text))
-
-
-cdef uint32_t hash_key(Cursor cursor, Cells cells) noexcept nogil:
-    """As Hadoop's Text and IntWritable. Any other key is hashed as its group's bytes."""
-    cdef Cell key = cells.items[0]
-    cdef const uint8_t* at
-    cdef double number
-    if cells.key_count == 1 and (key.tag == TEXT or key.tag == BYTES):
-        return hadoop_hash(key.text, 1)
-    if cursor.typed and cells.key.data[0] in (INT, FLOAT, TRUE, FALSE):
-        at = key.start + 1
-        number = (
-            <double>read_integer(&at) if key.tag == INT
-            else read_double(&at) if key.tag == FLOAT else key.tag == TRUE
-        )
-        if -2147483648.0 <= number <= 2147483647.0 and number == <int64_t>number:
-            return <uint32_t><int64_t>number
-    return hadoop_hash(span(cursor.key.data, group_size(cursor.key)), 1)
 
 
 cdef inline int write_tsv(Bytes out, Span text) except -1 nogil:

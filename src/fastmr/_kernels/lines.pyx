@@ -75,6 +75,17 @@ cdef class Boundaries:
                 at -= 1
         return at
 
+    def overlong(self, size_t position, size_t end, size_t longest):
+        """The start of the record that crosses `position`, if it is over `longest` by `end`."""
+        cdef const uint8_t* data = self.chunk.text.data
+        cdef size_t start
+        if end <= longest:
+            return None
+        start = self.preceding(position - 1)
+        end -= data[end - 1] == b"\n"
+        end -= end > start and data[end - 1] == b"\r" and not self.raw
+        return start if end > start + longest else None
+
 
 @cython.final
 cdef class LineScanner(Stage):
@@ -89,7 +100,7 @@ cdef class LineScanner(Stage):
         self.amount = number(1, INTEGER if counted else ENCODED)
 
     def scan(self, Chunk chunk not None):
-        cdef uint64_t masks[WINDOW // 64 + 1]
+        cdef uint64_t masks[(WINDOW >> 6) + 1]
         cdef uint32_t ends[WINDOW + 8]
         cdef Span text = chunk.text, window
         cdef const uint8_t* line = text.data

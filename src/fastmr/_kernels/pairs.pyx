@@ -3,7 +3,7 @@
 cimport cython
 from libc.stdint cimport uint8_t, uint64_t
 
-from .bits cimport read_sized, span, starts_with
+from .bits cimport span, starts_with
 from .keys cimport group_size, key_as_value
 from .values cimport as_text, read_object
 
@@ -51,15 +51,6 @@ def fill_dict(Cursor cursor not None, dict pairs):
                 f"the key {excerpt(key)} comes more than once, so a dict would lose values: "
                 "use list(result), or give the job a reducer"
             )
-
-
-def unpack_pair(bytes record, bint typed):
-    """The pair in the value of a packed record."""
-    cdef Bytes padded = Bytes(record)
-    cdef Cursor cursor = Cursor()
-    cdef const uint8_t* at = padded.data
-    cursor.typed, cursor.key = typed, read_sized(&at)
-    return key_object(cursor, Bytes()), read_object(&at)
 
 
 @cython.final

@@ -52,7 +52,7 @@ cdef inline bint made_of(Span text, const char* allowed, size_t count) noexcept 
 
 @cython.final
 cdef class RowScanner(Stage):
-    """Maps the rows of files that share a layout.
+    """Maps the rows of tables, under the layout that it was last told to `use`.
 
     Rows that it cannot read go to `fallback(fields, row, position)`, which returns the value, or
     NotImplemented to pass over the row. In place of the fields it may be told what is wrong.
@@ -72,20 +72,22 @@ cdef class RowScanner(Stage):
     cdef const uint8_t* chunk_start
     cdef public uint64_t missing
 
-    def __init__(self, Sink sink, layout, spaces, bint counted):
+    def __init__(self, Sink sink, bint counted):
         super().__init__(sink)
+        self.counted, self.breaks = counted, Symbols([b"\n", b"\r"])
+        self.masks, self.positions, self.unquoted, self.encoded = Bytes(), Bytes(), Bytes(), Bytes()
+
+    def use(self, layout, spaces):
         separator = layout.sep.encode()
         self.separators = Symbols([separator] if separator else spaces, whole=not separator)
-        self.breaks = Symbols([b"\n", b"\r"])
         self.quoting, self.gap = layout.quoting, len(separator)
         self.quotes = Quotes(separator or b" ")
-        self.has_value, self.numeric, self.counted = layout.value >= 0, layout.numeric, counted
+        self.has_value, self.numeric = layout.value >= 0, layout.numeric
         self.key, self.value = layout.key[0], max(layout.value, 0)
         self.least_width = max(self.key, self.value) + 1
         self.most_width = layout.checked_from if layout.checked_from >= 0 else MOST_FIELDS
         self.mark = ord(layout.decimal or ".")
         self.ambiguous_form = DECIMAL + 3 if layout.sep == ";" and not layout.decimal else ENCODED
-        self.masks, self.positions, self.unquoted, self.encoded = Bytes(), Bytes(), Bytes(), Bytes()
         self.missing_marks = Bytes()
         for mark in layout.missing:
             self.missing_marks.append_sized(Bytes(mark.encode()).view())

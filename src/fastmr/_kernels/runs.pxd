@@ -7,7 +7,7 @@ from .memory cimport Bytes
 
 
 cdef class Store:
-    cdef bint checked
+    cdef readonly bint checked
 
     cdef const uint8_t* fetch(self, uint64_t offset, size_t size, Bytes buffer) except NULL nogil
     cdef int fetch_object(self, uint64_t offset, size_t size, Bytes buffer) except -1 with gil

@@ -30,7 +30,7 @@ cdef enum:
     LONGEST_INDEX_KEY = 256
     INDEX_STEPS = 1024  # The gaps between entries grow to this share of what came before.
 
-BLOCK_SIZE = BLOCK
+BLOCK_SIZE, HEADER_SIZE = BLOCK, HEADER
 
 
 cdef inline uint64_t checksum(Span block) noexcept nogil:
@@ -63,10 +63,16 @@ cdef class Store:
 
 
 cdef class MemoryStore(Store):
-    cdef readonly Bytes contents
+    cdef Bytes contents
 
-    def __init__(self, bytes contents=b""):
-        self.contents, self.checked = Bytes(contents), False
+    def __init__(self, bytes contents=b"", bint checked=False):
+        self.contents, self.checked = Bytes(contents), checked
+
+    def __reduce__(self):
+        return MemoryStore, (bytes(self.contents), self.checked)
+
+    def read(self, size_t offset, size_t size):
+        return bytes(memoryview(self.contents)[offset:offset + size])
 
     cdef const uint8_t* fetch(self, uint64_t offset, size_t size, Bytes buffer) except NULL nogil:
         if offset + size > self.contents.size:
@@ -205,7 +211,7 @@ cdef class RunWriter:
 
 @cython.final
 cdef class RunReader(Cursor):
-    """Reads a run from the block at `offset` to its `end`."""
+    """Reads from the block at `offset` to `end`, which lies just behind a header."""
 
     def __init__(self, Store source not None, uint64_t offset, uint64_t end, bint typed):
         cdef const uint8_t* header
@@ -218,7 +224,7 @@ cdef class RunReader(Cursor):
     cdef int load_block(self) except -1 nogil:
         """One read fetches a block's records and the next block's header."""
         cdef uint64_t size = self.header[0], left = self.end - self.offset - HEADER
-        if size == 0 and left == 0:
+        if left == 0:
             return False
         if size == 0 or left < HEADER or size > left - HEADER:
             damaged()

@@ -238,6 +238,10 @@ cdef class Sorter(Sink):
             self.count = self.buffer.size = 0
         return 0
 
+    def drain(self):
+        """Spill now, but keep the buffer for more."""
+        self.hand_over()
+
     def flush(self):
         self.hand_over()
         self.buffer.reset(FIRST_CAPACITY)

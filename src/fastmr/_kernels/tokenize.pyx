@@ -46,7 +46,7 @@ cdef class WordScanner(Stage):
                 at += size
 
     cdef int scan_window(self, Span text, bint last) except -1 nogil:
-        cdef uint64_t masks[WINDOW // 64 + 1]
+        cdef uint64_t masks[(WINDOW >> 6) + 1]
         cdef uint32_t edges[WINDOW + 16]
         cdef size_t blocks = blocks_of(text.size), block, count, first = 0, i
         cdef uint64_t mask, before = self.open_word == NULL

@@ -3,6 +3,7 @@
 cimport cython
 from libc.stdint cimport int64_t, uint8_t
 
+from .batch cimport Origin
 from .bits cimport Span, after, as_bytes, precedes, read_sized, same, span
 from .cursor cimport Cursor
 from .keys cimport (
@@ -52,6 +53,7 @@ cdef class Ranked(View):
     """Packed records whose keys sort by value, descending, and then by key."""
 
     cdef Bytes cutoff
+    cdef readonly int64_t seen
 
     def __init__(self, Cursor source):
         super().__init__(source)
@@ -64,6 +66,7 @@ cdef class Ranked(View):
     cdef int advance(self) except -1 nogil:
         cdef const uint8_t* at
         while self.step():
+            self.seen += 1
             at = self.source.value.data
             put_ordered(self.new_key, self.spellings, &at)
             reverse_order(self.new_key, 0)
@@ -103,17 +106,27 @@ cdef class Numbered(View):
 
 
 @cython.final
-cdef class Typed(View):
-    """Text keys in the typed form."""
+cdef class ByKey(View):
+    """Records that sort by typed key, and within a key as they come."""
 
-    def __init__(self, Cursor source):
+    cdef Origin origin
+
+    def __init__(self, Cursor source, tuple order):
         super().__init__(source)
-        self.typed = True
+        self.typed, self.origin = True, Origin()
+        self.origin.begin(order)
 
     cdef int advance(self) except -1 nogil:
+        cdef Span key
         if not self.step():
             return False
-        put_text_key(self.new_key, self.source.key)
+        key = group_of(self.source)
+        if self.source.typed:
+            self.new_key.append(key)
+        else:
+            put_text_key(self.new_key, key)
+        self.origin.write_next(self.new_key)
+        self.new_key.append(after(self.source.key, key.size))
         self.key, self.value = self.new_key.view(), self.source.value
         return True
 

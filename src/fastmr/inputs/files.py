@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, BinaryIO
 from fastmr import _core
 from fastmr.errors import InputError
 from fastmr.inputs.decoding import codec_of, compression_of
-from fastmr.inputs.splits import HEAD_SIZE, Objects, Piece, Rules, Split, quoting_separator
+from fastmr.inputs.splits import HEAD_SIZE, Loaded, Objects, Piece, Rules, Split, quoting_separator
 from fastmr.inputs.streams import SLACK, Stream, unreadable
 
 if TYPE_CHECKING:
@@ -53,7 +53,10 @@ class File(Stream):
         layout = rules.layout(head[start:], len(head) == self.size, self.name)
         start += layout.start if layout else 0
         if len(head) == self.size <= rules.split_size:
-            yield _Whole(self, (number, 0), window, start, layout)
+            line = 1 + window.cut(0, start).count_lines() if start else 1
+            text, titles = window.cut(start, self.size), layout.titles if layout else 0
+            piece = Piece(self.name, text, layout, line, titles)
+            yield Loaded((number, 0), self.size, piece, self.size)
             return
         previous = None
         for index, offset in enumerate(range(start, max(self.size, start + 1), rules.split_size)):
@@ -163,21 +166,6 @@ class _FilePiece(Piece):
 
     def verify(self) -> None:
         self._file.verify(self.chunk)
-
-
-class _Whole(Split):
-    """A file that was read whole along with its head."""
-
-    def __init__(
-        self, file: File, order: tuple[int, int], text: _core.Chunk, start: int, layout: Layout | None
-    ) -> None:
-        self.order, self.size, self.held = order, file.size, file.size
-        line = 1 + text.cut(0, start).count_lines(False) if start else 1
-        titles = layout.titles if layout else 0
-        self._piece = Piece(file.name, text.cut(start, file.size), layout, line, titles)
-
-    def pieces(self) -> Iterator[Piece]:
-        yield self._piece
 
 
 class Range(Split):

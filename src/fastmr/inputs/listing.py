@@ -38,6 +38,8 @@ class _Lister:
     def sources(self, inputs: object) -> Iterator[Source]:
         if isinstance(inputs, Source):
             yield inputs
+        elif hasattr(inputs, "_as_source"):  # A Result, which is defined further up.
+            yield inputs._as_source()
         elif isinstance(inputs, str | os.PathLike):
             yield from self._named(os.fsdecode(inputs))
         elif isinstance(inputs, io.TextIOBase):

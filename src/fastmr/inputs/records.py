@@ -34,7 +34,7 @@ class Records(Source):
                 return
             each = max(LEAST_RECORD_SIZE, sum(map(_size_of, batch)) // len(batch))
             batch += islice(items, max(0, rules.split_size // each - len(batch)))
-            yield Loaded((number, index), 0, each * len(batch), Objects(self.name, batch, first))
+            yield Loaded((number, index), 0, Objects(self.name, batch, first), each * len(batch))
             first += len(batch)
 
     def _encoded(self, items: Iterator[object]) -> Iterator[bytes]:

@@ -66,7 +66,11 @@ class Split:
 
     order: Order
     size: int
-    held: int = 0  # The bytes that it keeps in memory until it is loaded.
+
+    @property
+    def weight(self) -> int:
+        """About how many bytes its records have once they are loaded."""
+        return self.size
 
     def pieces(self) -> Iterator[Piece | Objects]:
         """Each is valid until the next is asked for."""
@@ -109,7 +113,7 @@ class Piece:
     def line_at(self, position: int = 0) -> int:
         if not isinstance(self._first_line, int):
             self._first_line = self._first_line()
-        return self._first_line + self.chunk.cut(0, position).survey()[0]
+        return self._first_line + self.chunk.cut(0, position).count_lines()
 
     def verify(self) -> None:
         """Raise if the source changed under the piece."""
@@ -165,8 +169,12 @@ class Piece:
 class Loaded(Split):
     """A split that is in memory already."""
 
-    def __init__(self, order: Order, size: int, held: int, piece: Piece | Objects) -> None:
-        self.order, self.size, self.held, self._piece = order, size, held, piece
+    def __init__(self, order: Order, size: int, piece: Piece | Objects, weight: int) -> None:
+        self.order, self.size, self._piece, self._weight = order, size, piece, weight
+
+    @property
+    def weight(self) -> int:
+        return self._weight
 
     def pieces(self) -> Iterator[Piece | Objects]:
         yield self._piece

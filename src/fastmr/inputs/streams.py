@@ -32,7 +32,7 @@ class Stream(Source):
             stored = _Stored(file, self.name)
             reported = 0
             for index, piece in enumerate(cut_text(self._reader(stored), self.name, rules)):
-                yield Loaded((number, index), stored.count - reported, len(piece.chunk), piece)
+                yield Loaded((number, index), stored.count - reported, piece, len(piece.chunk))
                 reported = stored.count
 
     def _reader(self, stored: _Stored) -> Read:
@@ -141,7 +141,7 @@ def cut_text(read: Read, name: str, rules: Rules) -> Iterator[Piece]:
         yield Piece(name, buffer.chunk, None, 1)
         return
     layout = rules.layout(bytes(buffer.fill(HEAD_SIZE + 1)), buffer.ended, name)
-    line = 1 + buffer.take(layout.start if layout else 0).survey()[0]
+    line = 1 + buffer.take(layout.start if layout else 0).count_lines()
     for index in count():
         chunk = buffer.take(_find_cut(buffer, name, line, layout, rules))
         yield Piece(name, chunk, layout, line, layout.titles if layout and not index else 0)

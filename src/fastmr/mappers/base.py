@@ -54,9 +54,13 @@ class Mapper(Value):
     def framing(self, demand: Demand) -> Framing:
         return Framing()
 
+    def gives_lines(self, demand: Demand) -> bool:
+        """Whether the pairs are whole lines and nothing else."""
+        return False
+
     def has_values(self, demand: Demand) -> bool:
         """If not, a Result's lines hold its keys alone."""
-        return True
+        return not self.gives_lines(demand)
 
     def respeller(self, sink: _core.Sink, summaries: bool) -> _core.Respeller | None:
         """The stage that gives keys their final spelling, if that can wait for combining."""

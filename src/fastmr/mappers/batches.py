@@ -155,7 +155,9 @@ class _Matching(_Extracting):
 
         if text is not None and not self._demand.numbers:
             return int(text) if text.isascii() and text.isdigit() and len(text) < 300 else text
-        return None if text is None or is_missing(text, STANDARD_MISSING) else read_number(text, ".")
+        return (
+            None if text is None or is_missing(text, STANDARD_MISSING) else read_number(text, ".")
+        )
 
 
 class Json(Mapper):

@@ -62,7 +62,9 @@ class Fields(Mapper):
         if decimal not in (None, ".", ","):
             raise ValueError(f'decimal must be "." or ",", not {decimal!r}')
         marks = (missing,) if isinstance(missing, str) else tuple(map(str, missing))
-        super().__init__(key=key, value=value, sep=sep, header=header, decimal=decimal, missing=marks)
+        super().__init__(
+            key=key, value=value, sep=sep, header=header, decimal=decimal, missing=marks
+        )
 
     @property
     def native(self) -> bool:

@@ -27,8 +27,8 @@ class Lines(Mapper):
     def framing(self, demand: Demand) -> Framing:
         return Framing(raw=self.raw)
 
-    def has_values(self, demand: Demand) -> bool:
-        return demand.reduced
+    def gives_lines(self, demand: Demand) -> bool:
+        return not demand.reduced
 
     def start(self, sink: _core.Sink, demand: Demand, ledger: Ledger) -> Mapping:
         return Scanning(_core.LineScanner(sink, self.raw, demand.reduced), ledger)

@@ -56,9 +56,7 @@ class Sample:
             if quoting == RFC_4180 and '"' in line[1]:
                 fields, end = _split_quoted(text, start, sep)
             else:
-                fields = line[1].split(sep or None)
-                if quoting == WHOLE_FIELD and '"' in line[1]:
-                    fields = [_unquote(field) for field in fields]
+                fields = split_line(line[1], sep, quoting)
             is_cut = end == len(text) and not self.whole
             if is_cut:
                 del fields[-1:]
@@ -109,7 +107,13 @@ def quoting_for(sep: str, path: str, otherwise: int = WHOLE_FIELD) -> int:
 
 
 def is_job_output(path: str) -> bool:
-    return path.rpartition("/")[2].lower().startswith("part-")
+    return path == "<result>" or path.rpartition("/")[2].lower().startswith("part-")
+
+
+def split_line(line: str, sep: str, quoting: int) -> list[str]:
+    """Cut a row whose quotes hide no separator."""
+    fields = line.split(sep or None)
+    return list(map(_unquote, fields)) if quoting == WHOLE_FIELD and '"' in line else fields
 
 
 def _unquote(field: str) -> str:

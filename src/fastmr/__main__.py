@@ -1,0 +1,5 @@
+"""`python -m fastmr` is the `fastmr` command."""
+
+from fastmr.cli import main
+
+main()

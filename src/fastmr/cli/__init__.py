@@ -1,0 +1,62 @@
+"""The `fastmr` command: exit status 0, 1 for a failed job, 2 for wrong usage."""
+
+from __future__ import annotations
+
+import os
+import sys
+import warnings
+from typing import NoReturn
+
+from fastmr.cli.commands import parse
+from fastmr.errors import FastmrError, FastmrWarning, harmless
+
+SIGINT, SIGTERM = 2, 15  # The `signal` module is slow to import.
+
+
+class Terminated(BaseException):
+    """SIGTERM, as an exception, so that unfinished output is cleared away."""
+
+
+def main() -> NoReturn:
+    import _signal  # type: ignore[import-not-found]
+
+    _signal.signal(SIGTERM, _terminate)
+    try:
+        sys.exit(_run(sys.argv[1:]))
+    except KeyboardInterrupt:
+        number = SIGINT
+    except Terminated:
+        number = SIGTERM
+    except BrokenPipeError:
+        os._exit(0)  # The reader has all that it wants.
+    # Dying of the signal tells a calling shell script to stop too.
+    _signal.signal(number, _signal.SIG_DFL)
+    os.kill(os.getpid(), number)
+    os._exit(128 + number)
+
+
+def _run(words: list[str]) -> int:
+    warnings.simplefilter("always", FastmrWarning)
+    warnings.showwarning = lambda message, *where: tell(str(message))  # type: ignore[misc,assignment]
+    if words[:1] == ["streaming"]:
+        from fastmr.streaming import main as streaming
+
+        return streaming(words[1:])
+    arguments = parse(words)
+    try:
+        arguments.command(arguments)
+    except FastmrError as error:
+        tell(str(error))
+        return 1
+    except MemoryError:
+        tell("out of memory: give a smaller budget (--memory) or fewer workers (--workers)")
+        return 1
+    return 0
+
+
+def tell(message: str) -> None:
+    print("fastmr:", "\n".join(map(harmless, message.split("\n"))), file=sys.stderr)
+
+
+def _terminate(number: int, frame: object) -> NoReturn:
+    raise Terminated

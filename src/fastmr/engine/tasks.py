@@ -1,0 +1,241 @@
+"""The two tasks. Each takes any number of splits, and leaves sorted runs.
+
+Threads, worker processes and a cluster differ only in how they hand these tasks their splits.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext
+from typing import Any, NamedTuple
+
+from fastmr import _core
+from fastmr.engine.runs import Run, Spiller
+from fastmr.engine.sections import Form, Section
+from fastmr.engine.settings import Settings
+from fastmr.inputs.splits import Objects, Piece, Split
+from fastmr.ledger import Ledger
+from fastmr.mappers.base import Demand, Mapper
+from fastmr.reducers import Aggregate
+
+# Each stage holds a copy of the record at hand, so huge ones go through one at a time.
+_one_at_a_time = threading.RLock()
+
+
+class Plan(NamedTuple):
+    """A job, as the engine sees it."""
+
+    mapper: Mapper
+    aggregate: Aggregate | None = None
+    reducer: Callable[..., Any] | None = None
+    combiner: Callable[..., Any] | None = None
+    sort_values: bool = False
+    shuffle: bool = True
+
+    @property
+    def demand(self) -> Demand:
+        return Demand(self.aggregate, bool(self.aggregate or self.reducer), self.sort_values)
+
+    @property
+    def form(self) -> Form:
+        """Of the map tasks' runs. Bare text will do where no order is kept among a key's values."""
+        demand, lines = self.demand, self.mapper.gives_lines(self.demand)
+        unordered = not self.aggregate.needs_order if self.aggregate else lines or not self.shuffle
+        return Form(
+            typed=not (self.mapper.native and unordered),
+            aggregate=self.aggregate,
+            packed=not self.shuffle,
+            has_values=self.mapper.has_values(demand),
+            lines=lines,
+            raw=self.mapper.framing(demand).raw,
+        )
+
+
+class Output(NamedTuple):
+    runs: list[Run]
+    ledger: Ledger
+
+
+class Task:
+    """`run` each split, then `settle`, and `finish` once all tasks of the job have settled."""
+
+    def __init__(self, settings: Settings, form: Form, on_disk: bool = False) -> None:
+        self.ledger = Ledger(settings.skip_bad)
+        self.spiller = spiller = Spiller(settings, self.ledger, on_disk)
+        self.sorter = _core.Sorter(
+            settings.sort_buffer(combining=form.aggregate is not None),
+            form.typed,
+            lambda records, size: spiller.keep(form.combined(records), size),
+        )
+
+    def run(self, split: Any) -> None:
+        raise NotImplementedError
+
+    def settle(self) -> None:
+        """Hand over what other tasks of this process may have to finish."""
+
+    def finish(self) -> Output:
+        self.sorter.flush()
+        return Output(self.spiller.take(), self.ledger)
+
+    def close(self) -> None:
+        self.spiller.close()
+
+
+class SharedTables(NamedTuple):
+    """The partitions that the map tasks of one process combine in, and those not yet sorted."""
+
+    partitions: _core.Partitions
+    waiting: Iterable[int]
+
+    @classmethod
+    def of(cls, aggregate: Aggregate, settings: Settings) -> SharedTables:
+        count = settings.partitions
+        return cls(
+            _core.Partitions(aggregate.needs, count, settings.partition_table), iter(range(count))
+        )
+
+
+class MapTask(Task):
+    """mapper -> [combiner] -> key encoding -> sorter. The stages are built from the end."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        settings: Settings,
+        on_disk: bool = False,
+        shared: SharedTables | None = None,
+    ) -> None:
+        form = plan.form
+        super().__init__(settings, form, on_disk)
+        self._plan, self._shared, self._huge = plan, shared, settings.share // 8
+        self._framing = plan.mapper.framing(plan.demand)
+        self._origins: list[_core.Origin] = []
+        self._combiner: _core.Combiner | None = None
+        self._respeller: _core.Respeller | None = None
+        self._split_sorter: _core.Sorter | None = None
+        sink = self._combining(form, settings) if plan.aggregate else self._listing(form, settings)
+        if plan.mapper.native and form.typed:
+            sink = _core.TypedKeys(sink)
+        if self._respeller is None:
+            self._respeller = plan.mapper.respeller(sink, summaries=False)
+            sink = self._respeller or sink
+        self._mapping = plan.mapper.start(sink, plan.demand, self.ledger)
+
+    def _origin(self) -> _core.Origin:
+        self._origins.append(_core.Origin())
+        return self._origins[-1]
+
+    def _combining(self, form: Form, settings: Settings) -> _core.Sink:
+        assert form.aggregate is not None
+        if not form.typed:
+            self._respeller = self._plan.mapper.respeller(self.sorter, summaries=True)
+        self._combiner = _core.Combiner(
+            self._respeller or self.sorter,
+            form.aggregate.needs,
+            self._origin(),
+            settings.private_table if self._shared else settings.only_table,
+            self._shared.partitions if self._shared else None,
+        )
+        return _core.ValueCounter(self._combiner) if form.aggregate.needs_order else self._combiner
+
+    def _listing(self, form: Form, settings: Settings) -> _core.Sink:
+        if form.packed:
+            return _core.Sequencer(self.sorter, self._origin())
+        if form.lines:
+            return self.sorter
+        combiner, sort_values = self._plan.combiner, self._plan.sort_values
+        lister = _core.Lister(self.sorter, self._origin(), sort_values)
+        if combiner is None:
+            return lister
+        from fastmr.mappers.functions import Grouping
+
+        # A function combines each split by itself, which keeps a key's values in input order.
+        grouping = Grouping(_core.Emitter(lister, -1, sort_values), self.ledger)
+        self._split_sorter = _core.Sorter(
+            settings.sort_buffer(combining=True) // 2,
+            True,
+            lambda records, size: grouping.combine(combiner, records),
+        )
+        return _core.Lister(self._split_sorter, self._origin(), sort_values)
+
+    def run(self, split: Split) -> None:
+        self.ledger.order = split.order
+        for origin in self._origins:
+            origin.begin(split.order)
+        for piece in split.pieces():
+            _core.check_stop()
+            if isinstance(piece, Objects):
+                self._mapping.map_objects(piece)
+            else:
+                self._map(piece)
+        if self._split_sorter:
+            self._split_sorter.drain()
+        if not isinstance(split, Section):
+            self.ledger.counters["BYTES_READ"] += split.size
+
+    def _map(self, piece: Piece) -> None:
+        try:
+            with _one_at_a_time if len(piece.chunk) > self._huge else nullcontext():
+                for part in piece.sound_parts(self.ledger, self._framing):
+                    self._mapping.map(part)
+        finally:
+            piece.verify()  # A file that changed explains whatever else went wrong.
+
+    def settle(self) -> None:
+        if self._combiner:
+            self._combiner.share()
+
+    def finish(self) -> Output:
+        if self._combiner and self._shared:
+            for index in self._shared.waiting:
+                self._combiner.send_partition(index)
+        self._mapping.stage.flush()
+        self._mapping.close()
+        counters = self.ledger.counters
+        if self._respeller:
+            counters["MAP_OUTPUT_RECORDS"] -= self._respeller.dropped
+        if self._combiner:
+            counters["COMBINE_INPUT_RECORDS"] += counters["MAP_OUTPUT_RECORDS"]
+            counters["COMBINE_OUTPUT_RECORDS"] += self.sorter.taken
+        return super().finish()
+
+
+class ReduceTask(Task):
+    """Calls a Python reducer on sections. It may yield any keys, so its pairs are sorted again.
+
+    Native reducers need no task: they are a cursor over the merge, wherever a section is read.
+    """
+
+    FORM = Form(typed=True)
+
+    def __init__(self, plan: Plan, settings: Settings, on_disk: bool = False) -> None:
+        from fastmr.mappers.functions import Grouping
+
+        assert plan.reducer is not None
+        super().__init__(settings, self.FORM, on_disk)
+        self._reducer, self._origin = plan.reducer, _core.Origin()
+        emitter = _core.Emitter(_core.Lister(self.sorter, self._origin), -1)
+        self._grouping = Grouping(emitter, self.ledger)
+
+    def run(self, split: Section) -> None:
+        self._origin.begin(split.order)
+        self._grouping.reduce(self._reducer, split.records())
+
+
+class ResortTask(Task):
+    """Sorts the records that `view` makes of each section: how results are ranked or joined."""
+
+    def __init__(
+        self,
+        view: Callable[[Any], _core.Cursor],
+        form: Form,
+        settings: Settings,
+        on_disk: bool = False,
+    ) -> None:
+        super().__init__(settings, form, on_disk)
+        self._view, self._stage = view, _core.Stage(self.sorter)
+
+    def run(self, split: Split) -> None:
+        self._view(split).pour(self._stage)

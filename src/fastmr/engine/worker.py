@@ -1,0 +1,89 @@
+"""The program of a worker process: it does what its job's messages say, and answers each."""
+
+from __future__ import annotations
+
+import socket
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+
+from fastmr import system
+from fastmr.engine.channel import Channel, Message
+from fastmr.engine.runs import Spiller
+from fastmr.engine.tasks import Output, Task
+from fastmr.errors import FastmrError, JobError, excerpt
+from fastmr.mappers.functions import users_traceback
+
+
+class _Worker:
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+        self._task: Task | None = None
+        self._spiller: Spiller | None = None
+
+    def serve(self) -> None:
+        while True:
+            message = self._channel.receive()
+            try:
+                method, *arguments = _opened(message)
+                answer = Message.of(("done", getattr(self, method)(*arguments)))
+            except BaseException as error:
+                answer = Message.of(("failed", _portable(error), _portable(error.__cause__)))
+            for stream in (sys.stdout, sys.stderr):  # This process ends by being killed.
+                with suppress(AttributeError, OSError, ValueError):
+                    stream.flush()
+            self._channel.send(answer)
+
+    def begin(self, new_task: Callable[[], Task]) -> None:
+        self._task = new_task()
+        if self._spiller:
+            self._task.spiller.go_on_from(self._spiller)
+
+    def run(self, split: object) -> None:
+        assert self._task is not None
+        self._task.run(split)
+
+    def finish(self) -> Output:
+        assert self._task is not None
+        task, self._task, self._spiller = self._task, None, self._task.spiller
+        return task.finish()
+
+    def look_up(self, name: str) -> object:
+        """Fetch a class of the user's script, so that its instances pickle by name here too."""
+        if not name.startswith("__"):
+            self._channel.send(Message.of(("look up", name)))
+            if found := self._channel.receive().content():
+                return vars(sys.modules["__main__"]).setdefault(name, found)
+        raise AttributeError(f"the main script has no class {name!r}")
+
+
+def _opened(message: Message) -> list[object]:
+    try:
+        return list(message.content())
+    except (FastmrError, MemoryError):
+        raise
+    except Exception as error:
+        raise JobError(
+            "a worker process cannot load the job or its records: put what they use into an "
+            f"importable module, or give workers=1\n{users_traceback(error)}"
+        ) from error
+
+
+def _portable(error: BaseException | None) -> BaseException | None:
+    """An exception that cannot make the trip is replaced by its text."""
+    try:
+        Message.of(error).content()
+    except Exception:
+        return RuntimeError(excerpt(error))
+    return error
+
+
+def serve(descriptor: int, parent: int) -> None:
+    system.die_with_parent(parent)
+    end = socket.socket(fileno=descriptor)
+    end.set_inheritable(False)
+    worker = _Worker(Channel(end))
+    script = sys.modules["__main__"] = type(sys)("__main__")
+    vars(script)["__getattr__"] = worker.look_up
+    with suppress(EOFError):
+        worker.serve()

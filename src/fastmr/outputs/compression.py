@@ -1,0 +1,52 @@
+"""Compress text in parallel, as members of one size, so that its bytes never vary."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from fastmr.engine import threads
+
+MEMBER_SIZE = 1 << 20
+GZIP_LEVEL = 1  # isal's higher levels take longer and save next to nothing.
+XZ_PRESET = 1  # Its dictionary is as large as a member.
+
+
+def compressed(blocks: Iterable[Any], suffix: str, workers: int) -> Iterator[bytes]:
+    return threads.ahead(lambda text: [_compress(text, suffix)], _members(blocks), workers, 2)
+
+
+def _members(blocks: Iterable[Any]) -> Iterator[bytearray]:
+    """There is at least one, since an empty file is no valid archive."""
+    member = bytearray()
+    for block in blocks:
+        with memoryview(block) as view:
+            start = 0
+            while len(member) + len(view) - start > MEMBER_SIZE:
+                stop = start + MEMBER_SIZE - len(member)
+                member += view[start:stop]
+                yield member
+                member, start = bytearray(), stop
+            member += view[start:]
+    yield member
+
+
+def _compress(text: bytearray, suffix: str) -> bytes:
+    if suffix == ".gz":
+        from isal import igzip
+
+        return bytes(igzip.compress(text, GZIP_LEVEL, mtime=0))  # type: ignore[no-untyped-call]
+    if suffix == ".bz2":
+        import bz2
+
+        return bz2.compress(text)
+    if suffix == ".xz":
+        import lzma
+
+        return lzma.compress(text, preset=XZ_PRESET)
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+    return zstd.compress(text)
