@@ -1,0 +1,131 @@
+"""Numbers from text to text: read, reduced and printed as exact arithmetic would."""
+
+from collections import defaultdict
+from fractions import Fraction
+from statistics import median
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from strategies import engines, mixes, spelled
+
+import fastmr as fm
+
+digits = st.one_of(
+    st.text("0123456789", min_size=1, max_size=4),
+    st.text("0123456789", min_size=5, max_size=10),
+    st.text("019", min_size=16, max_size=22),
+    st.sampled_from([2**31, 2**53 + 1, 2**63 - 1, 2**63, 2**64, 10**18 - 1, 2**127]).map(str),
+)
+signs = st.sampled_from(["", "", "", "-", "-", "+"])
+exponents = st.builds("{}{}{}".format, st.sampled_from("eE"), signs, st.integers(0, 40))
+integers = st.builds(str.__add__, signs, digits)
+decimals = st.builds("{}.{}".format, integers, digits)
+numbers = st.one_of(
+    integers,
+    decimals,
+    st.builds(str.__add__, integers | decimals, exponents),
+    st.floats(-1e300, 1e300).map(repr),
+    st.sampled_from([".5", "5.", "-.5", "0.1", "0.2", "1.0", "1", "1.00", "-0", "0.0"]),
+)
+everyday = st.one_of(st.integers(-999, 99_999).map(str), st.floats(-99, 999).map("{:.2f}".format))
+
+
+def tables(values):
+    return mixes(st.tuples(st.sampled_from(["a", "b", "a-key-of-over-sixteen-bytes"]), values))
+
+
+any_table = st.one_of(*map(tables, [everyday, integers, numbers, everyday | st.just("NA")]))
+
+
+def text_of(rows):
+    return "".join(f"{key}\t{value}\n" for key, value in rows)
+
+
+def is_integer(text):
+    return text.lstrip("+-").isdigit()
+
+
+def number(text):
+    return int(text) if is_integer(text) else float(Fraction(text))
+
+
+def reduced(rows, reducer, if_none=None):
+    groups = defaultdict(list)
+    for key, value in rows:
+        groups[key] += [value] * (value != "NA")
+    return [(key, reducer(values) if values else if_none) for key, values in sorted(groups.items())]
+
+
+def total(values):
+    exact = sum(map(Fraction, values))
+    return int(exact) if all(map(is_integer, values)) else float(exact)
+
+
+def mean(values):
+    return sum(map(Fraction, values)) / len(values)
+
+
+def nearest_float32(exact):
+    guess = np.float32(float(exact))
+    near = [guess, *(np.nextafter(guess, np.float32(end)) for end in (-np.inf, np.inf))]
+    return min(near, key=lambda x: (abs(Fraction(float(x)) - exact), x.view(np.uint32) & 1))
+
+
+@given(any_table, engines)
+def test_sums_and_means_are_exact_and_rounded_once(rows, engine):
+    assert spelled(engine.run(fm.Total(), text_of(rows))) == spelled(reduced(rows, total))
+    means = reduced(rows, lambda values: float(mean(values)))
+    assert spelled(engine.run(fm.Average(), text_of(rows))) == spelled(means)
+
+
+@given(tables(everyday) | tables(integers.filter(lambda text: len(text) < 30)), engines)
+def test_float32_means_are_rounded_once_and_print_short(tmp_path, rows, engine):
+    result = engine.run(fm.Average(dtype="float32"), text_of(rows))
+    result.write(tmp_path / "out", overwrite=True)
+    means = reduced(rows, lambda values: float(str(nearest_float32(mean(values)))))
+    assert (tmp_path / "out").read_text() == text_of(means)
+
+
+@given(any_table, engines)
+def test_several_reducers_share_a_pass(rows, engine):
+    job = fm.Job(fm.Fields(0, 1), (fm.Min(), fm.Max(), fm.First(), fm.Count()))
+
+    def summary(texts):
+        values = list(map(number, texts))
+        return min(values), max(values), values[0], len(values)
+
+    assert list(engine.run(job, text_of(rows))) == reduced(rows, summary, (None, None, None, 0))
+
+
+@given(any_table, engines)
+def test_medians(rows, engine):
+    def middle(texts):
+        exact = median(map(Fraction, texts))
+        return exact if exact.denominator == 1 and abs(exact) < 2**53 else float(exact)
+
+    result = engine.run(fm.Job(fm.Fields(0, 1), fm.Median()), text_of(rows))
+    found = [(key, value if value is None else float(value)) for key, value in result]
+    assert found == reduced(rows, middle)
+
+
+@given(tables(everyday | integers | st.sampled_from(["NA", "x", "1.0", "01", "2-1"])), engines)
+def test_distinct_values(rows, engine):
+    def distinct(texts):
+        return len({text if text in ("x", "2-1") else Fraction(text) for text in texts})
+
+    job = fm.Job(fm.Fields(0, 1, sep="\t", header=False), fm.CountDistinct())
+    assert list(engine.run(job, text_of(rows))) == reduced(rows, distinct, 0)
+
+
+@given(st.lists(numbers | everyday), engines)
+def test_numbers_print_as_repr_does(tmp_path, values, engine):
+    rows = [(f"{at:03}", value) for at, value in enumerate(values)]
+    engine.run(fm.Total(), text_of(rows)).write(tmp_path / "out", overwrite=True)
+    assert (tmp_path / "out").read_text() == text_of((key, number(text)) for key, text in rows)
+
+
+@given(tables(integers | decimals | everyday), engines)
+def test_a_decimal_comma_reads_as_a_point_does(rows, engine):
+    result = engine.run(fm.Total(sep="\t", decimal=","), text_of(rows).replace(".", ","))
+    assert spelled(result) == spelled(reduced(rows, total))
