@@ -144,7 +144,7 @@ class Result:
     def _write(self, target: Target, format: Format, parts: int | None) -> int:
         data, (by_key, partitioner, prefix) = self._data, self._parting
         if parts and parts > 1:
-            checked = partitioner and _CheckedPartitioner(partitioner, parts)
+            checked = _CheckedPartitioner(partitioner, parts).__call__ if partitioner else None
             data = views.parted(data, parts, by_key, checked)
         with Progress(False if target.is_shown else data.settings.progress) as progress:
             progress.phase("writing", data.size)

@@ -44,6 +44,7 @@ def plain(value: Any) -> Any:
         value = value.item()
     if isinstance(value, str):
         return str.__str__(value)
+    kind: Any
     for kind in (bool, int, float, bytes, tuple):
         if isinstance(value, kind):
             return kind(value)
@@ -75,7 +76,7 @@ def orderable(value: Any) -> Any:
 
 
 def _is_finite(number: Any) -> bool:
-    return number == number and abs(number) != math.inf
+    return bool(number == number and abs(number) != math.inf)
 
 
 def add(a: Any, b: Any) -> Any:

@@ -37,7 +37,7 @@ def main() -> NoReturn:
 
 def _run(words: list[str]) -> int:
     warnings.simplefilter("always", FastmrWarning)
-    warnings.showwarning = lambda message, *where: tell(str(message))  # type: ignore[misc,assignment]
+    warnings.showwarning = lambda message, *where: tell(str(message))
     if words[:1] == ["streaming"]:
         from fastmr.streaming import main as streaming
 

@@ -109,7 +109,7 @@ def ahead(
             yield from work(item)
         return
     pending, taking = iter(items), threading.Lock()
-    lanes: deque[deque[Output]] = deque()
+    lanes: deque[Any] = deque()
 
     def fill_lanes() -> None:
         while True:

@@ -6,6 +6,7 @@ import socket
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 from fastmr import system
 from fastmr.engine.channel import Channel, Message
@@ -45,7 +46,8 @@ class _Worker:
 
     def finish(self) -> Output:
         assert self._task is not None
-        task, self._task, self._spiller = self._task, None, self._task.spiller
+        task = self._task
+        self._task, self._spiller = None, task.spiller
         return task.finish()
 
     def look_up(self, name: str) -> object:
@@ -57,7 +59,7 @@ class _Worker:
         raise AttributeError(f"the main script has no class {name!r}")
 
 
-def _opened(message: Message) -> list[object]:
+def _opened(message: Message) -> list[Any]:
     try:
         return list(message.content())
     except (FastmrError, MemoryError):

@@ -59,7 +59,7 @@ class _Lister:
         if os.path.lexists(name):
             yield from self._found(name, _absolute(name), set(), directly=True)
         elif name == "-":
-            yield OpenFile(io.FileIO(0, closefd=False), "<stdin>")  # type: ignore[arg-type]
+            yield OpenFile(io.FileIO(0, closefd=False), "<stdin>")
         elif is_url(name):
             from fastmr.inputs.remote import list_remote
 
@@ -77,7 +77,8 @@ class _Lister:
         matches = sorted(glob.glob(pattern, recursive=True))
         if not matches:
             raise InputError("no file matches this pattern", pattern)
-        output = os.path.join(os.path.realpath(self._output), "") if self._excluded else None
+        own = self._excluded and self._output
+        output = os.path.join(os.path.realpath(own), "") if own else None
         covered = None  # `**` lists what is inside a folder too, and it must be read only once.
         for name in sorted(matches, key=lambda name: name.split(os.sep)):
             if os.path.basename(name) in JOB_MARKERS or (covered and name.startswith(covered)):

@@ -147,7 +147,7 @@ class _Rows(Mapping):
         self._layout: Layout | None = None
 
     def map(self, piece: Piece) -> None:
-        if piece.layout != self._layout:
+        if piece.layout and piece.layout != self._layout:
             self._layout = piece.layout
             self.stage.use(piece.layout, spelling.SPACE_SEQUENCES)
         self.stage.scan(piece.chunk, partial(self._read_odd_row, piece))

@@ -43,9 +43,9 @@ def _array(column: _core.Column, format: str) -> Array:
     if format == OBJECTS:
         return _objects(column.objects)
     if format == "b":
-        bits = np.frombuffer(column.data, np.uint8)
+        bits = np.frombuffer(memoryview(column.data), np.uint8)
         return np.unpackbits(bits, count=column.length, bitorder="little").view(np.bool_)
-    return np.frombuffer(column.data, DTYPES[format])
+    return np.frombuffer(memoryview(column.data), DTYPES[format])
 
 
 def _objects(items: list[Any]) -> Array:

@@ -36,7 +36,7 @@ def _compress(text: bytearray, suffix: str) -> bytes:
     if suffix == ".gz":
         from isal import igzip
 
-        return bytes(igzip.compress(text, GZIP_LEVEL, mtime=0))  # type: ignore[no-untyped-call]
+        return bytes(igzip.compress(text, GZIP_LEVEL, mtime=0))
     if suffix == ".bz2":
         import bz2
 
