@@ -12,7 +12,9 @@ settings.register_profile(
     max_examples=60,
     suppress_health_check=list(HealthCheck),
 )
-settings.register_profile("fuzz", settings.get_profile("quick"), derandomize=False, max_examples=5000)
+settings.register_profile(
+    "fuzz", settings.get_profile("quick"), derandomize=False, max_examples=5000
+)
 settings.load_profile("quick")
 
 
@@ -44,3 +46,13 @@ def save(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def spills(tmp_path, monkeypatch):
+    """A folder to give as `tmp`. Budgets may be as small as `trials.TINY`."""
+    from trials import allow_tiny_budgets
+
+    allow_tiny_budgets(monkeypatch.setattr)
+    (tmp_path / "spills").mkdir()
+    return tmp_path / "spills"
