@@ -12,18 +12,18 @@ from cpython.pythread cimport (
     PyThread_acquire_lock, PyThread_allocate_lock, PyThread_free_lock, PyThread_release_lock,
     PyThread_type_lock,
 )
-from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint64_t
+from libc.stdint cimport uint8_t, uint16_t, uint64_t
 from libc.string cimport memcpy
 
 from fastmr._kernels.batch cimport BATCH, Batch, Origin, Sink, Stage
-from fastmr._kernels.bits cimport Span, copy, load, prefetch
+from fastmr._kernels.bits cimport Span, copy, likely, load, prefetch, unlikely
 from fastmr._kernels.hash cimport hash_bytes, hash_words, scale_hash
 from fastmr._kernels.memory cimport Bytes, checkpoint
-from fastmr._kernels.numbers cimport ENCODED, MISSING, Number, widened
+from fastmr._kernels.numbers cimport ENCODED, INTEGER, MISSING, Number, widened
 from fastmr._kernels.summary cimport FIRST, LEAST, MOST, SUM, summarise_pair
 from fastmr._kernels.table cimport (
     COUNTS, LONGEST_KEY, LONGEST_SHORT_KEY, RANGES, SUMS, CountSlot, RangeSlot, Shape, Slot,
-    SumSlot, Table, hashed_head, is_long, key_of, slot_size, total_of,
+    SumSlot, Table, count_of, hashed_head, is_long, key_of, slot_size, tally_of, total_of,
 )
 from fastmr._kernels.values cimport put_exact
 
@@ -72,12 +72,15 @@ def __getattr__(name):
     raise AttributeError(f"module 'fastmr._core' has no attribute {name!r}")
 
 
-# For a short key of each size, the bits of its two words that count.
-cdef uint64_t head_masks[LONGEST_SHORT_KEY + 2]
-cdef uint64_t tail_masks[LONGEST_SHORT_KEY + 2]
+# How a short key of some size becomes two words. Treating both alike makes them one vector.
+cdef struct Packing:
+    uint64_t kept[2]
+    uint64_t added[2]
+
+cdef Packing packings[LONGEST_SHORT_KEY + 2]
 for _size in range(LONGEST_SHORT_KEY + 1):
-    head_masks[_size] = (<object>1 << 8 * min(_size, 8)) - 1
-    tail_masks[_size] = (<object>1 << 8 * max(_size - 8, 0)) - 1
+    packings[_size].kept = divmod((<object>1 << 8 * _size) - 1, 1 << 64)[::-1]
+    packings[_size].added[1] = _size + 1 << 56
 
 cdef uint64_t key_seed = int.from_bytes(urandom(8), "little") | 1
 cdef uint64_t partition_seed = int.from_bytes(urandom(8), "little") | 1
@@ -282,8 +285,8 @@ cdef class Combiner(Stage):
 
     cdef inline int summarise(self, const RangeSlot* slot) except -1 nogil:
         """Reads the extremes only where the slot has them."""
-        self.summary.append_varint(slot.tally.count)
-        if slot.tally.count:
+        self.summary.append_varint(count_of(&slot.tally))
+        if count_of(&slot.tally):
             if self.needs & SUM:
                 put_exact(self.summary, total_of(&slot.tally))
             if self.needs & LEAST:
@@ -319,39 +322,40 @@ cdef inline void prefetch_long_key(const uint64_t* slot) noexcept nogil:
 
 
 cdef inline void set_tally(Slot* slot, Number value) noexcept nogil:
-    cdef int64_t present = value.form != MISSING
     if Slot is CountSlot:
-        slot.count = present
+        slot.count = value.form != MISSING
+    elif likely(value.form >= INTEGER):
+        slot.tally = tally_of(value.digits, value.form, 1)
     else:
-        slot.tally.low = value.digits & -present
-        slot.tally.high = <int32_t>(<int64_t>slot.tally.low >> 63)
-        slot.tally.form = <int16_t>(value.form + 1 - present)
-        slot.tally.count = <uint16_t>present
+        slot.tally = tally_of(0, INTEGER, 0)
     if Slot is RangeSlot:
         slot.least = slot.most = value
 
 
 cdef int take_batch(Combiner combiner, Batch batch, Slot* slots) except -1 nogil:
-    """Short keys are packed without a branch. The others are noted, and follow."""
+    """Short keys are packed with no branch on their size. The others are noted, and follow."""
     cdef uint16_t others[BATCH]
     cdef size_t other_count = 0, i, size
-    cdef Slot* slot = slots
+    cdef Slot* slot
     cdef Span key
-    cdef bint other
+    cdef Number value
     for i in range(batch.count):
-        key = batch.keys[i]
+        key, value, slot = batch.keys[i], batch.numbers[i], slots + (i - other_count)
         size = min(key.size, <size_t>LONGEST_SHORT_KEY + 1)
-        slot.head = load(key.data) & head_masks[size]
-        slot.tail = load(key.data + 8) & tail_masks[size] | (size + 1) << 56
-        set_tally(slot, batch.numbers[i])
-        other = size > LONGEST_SHORT_KEY
-        if Slot is not CountSlot:
-            other |= batch.numbers[i].form == ENCODED
+        if Slot is not CountSlot and unlikely(value.form == ENCODED):
+            size = LONGEST_SHORT_KEY + 1
+        pack_key(&slot.head, key.data, packings + size)
+        set_tally(slot, value)
         others[other_count] = <uint16_t>i
-        other_count += other
-        slot += not other
-    combiner.place(<uint8_t*>slots, slot - slots)
+        other_count += size // (LONGEST_SHORT_KEY + 1)
+    combiner.place(<uint8_t*>slots, batch.count - other_count)
     return take_others(combiner, batch, others, other_count, slots) if other_count else 0
+
+
+cdef inline void pack_key(uint64_t* out, const uint8_t* key, const Packing* packing) noexcept nogil:
+    cdef uint64_t head = load(key) & packing.kept[0] | packing.added[0]
+    cdef uint64_t tail = load(key + 8) & packing.kept[1] | packing.added[1]
+    out[0], out[1] = head, tail
 
 
 cdef int take_others(

@@ -155,12 +155,12 @@ cdef size_t count_line_ends(Span text, size_t start, size_t size, bint raw) noex
 
 cdef bint edges_break_utf8(Span text) noexcept nogil:
     """Check the first three bytes and the end, with zeros standing for what lies outside."""
-    cdef uint8_t edge[9]
+    cdef uint8_t edge[6 + PADDING]
     cdef size_t size = min(text.size, <size_t>3)
-    memset(edge, 0, 9)
+    memset(edge, 0, sizeof(edge))
     memcpy(edge + 3, text.data, size)
     if breaks_utf8(edge + 3, size):
         return True
-    memset(edge, 0, 9)
+    memset(edge, 0, sizeof(edge))
     memcpy(edge + 3 - size, text.data + text.size - size, size)
     return breaks_utf8(edge + 3, 1)

@@ -101,7 +101,7 @@ cdef class LineScanner(Stage):
 
     def scan(self, Chunk chunk not None):
         cdef uint64_t masks[(WINDOW >> 6) + 1]
-        cdef uint32_t ends[WINDOW + 8]
+        cdef uint32_t ends[WINDOW + 16]
         cdef Span text = chunk.text, window
         cdef const uint8_t* line = text.data
         cdef const uint8_t* end

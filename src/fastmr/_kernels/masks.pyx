@@ -18,7 +18,7 @@ cdef extern from "simd.h" nogil:
 cdef enum:
     LEAD_BLOCKS = 64
 
-cdef const InstructionSet* available[3]
+cdef const InstructionSet* available[4]
 cdef int available_count = list_instruction_sets(available)
 cdef const InstructionSet* chosen = available[available_count - 1]
 
@@ -48,7 +48,7 @@ cdef void mark_byte(Span text, uint8_t byte, uint64_t* masks) noexcept nogil:
 
 
 cdef size_t flatten(const uint64_t* masks, size_t blocks, uint32_t* out) noexcept nogil:
-    """List the positions of the set bits. `out` needs room for eight more."""
+    """List the positions of the set bits. `out` needs room for 16 more."""
     return chosen.flatten(masks, blocks, out)
 
 

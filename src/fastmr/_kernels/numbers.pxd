@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
-from .bits cimport Span, int128, likely, load, low_bits, trailing_zeros
+from .bits cimport Span, int128, likely, load, low_bits, trailing_zeros, unlikely
 
 cdef enum:
     ENCODED = -2  # not a number: the value's bytes lie beside it
@@ -51,9 +51,9 @@ cdef inline Exact widened(Number value) noexcept nogil:
 
 cdef inline uint64_t eight_digits(uint64_t word) noexcept nogil:
     """The value of eight digits, one a byte, the first in the lowest."""
-    word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FFULL
-    word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFFULL
-    return (word * 10000 + (word >> 32)) & 0xFFFFFFFFULL
+    word = word * (10 << 8 | 1) >> 8 & 0x00FF00FF00FF00FFULL
+    word = word * (100 << 16 | 1) >> 16 & 0x0000FFFF0000FFFFULL
+    return word * (10000ULL << 32 | 1) >> 32
 
 
 cdef inline bint parse_number(Span text, uint8_t mark, Number* out) noexcept nogil:
@@ -61,12 +61,11 @@ cdef inline bint parse_number(Span text, uint8_t mark, Number* out) noexcept nog
     cdef int64_t negative = text.data[0] == b"-"
     cdef size_t size = text.size - negative
     cdef uint64_t word, others
-    cdef int at
-    if size - 1 >= 8:
+    cdef int at, form = INTEGER
+    if unlikely(size - 1 >= 8):
         return parse_long(text, mark, out)
     word = (load(text.data + negative) ^ 0x3030303030303030ULL) << (64 - 8 * size)
     others = ((word + 0x7676767676767676ULL) | word) & 0x8080808080808080ULL
-    out.form = INTEGER
     if others:
         at = trailing_zeros(others) - 7
         if not likely(
@@ -74,6 +73,6 @@ cdef inline bint parse_number(Span text, uint8_t mark, Number* out) noexcept nog
         ):
             return parse_long(text, mark, out)
         word = (word & (~0xFFULL << at)) | (word & low_bits(at)) << 8
-        out.form = DECIMAL + 7 - (at >> 3)
-    out.digits = (<int64_t>eight_digits(word) ^ -negative) + negative
+        form = DECIMAL + 7 - (at >> 3)
+    out[0] = number((<int64_t>eight_digits(word) ^ -negative) + negative, form)
     return True

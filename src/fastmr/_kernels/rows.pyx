@@ -1,7 +1,7 @@
 """Cut a table into rows and fields, and read each row's key and value."""
 
 cimport cython
-from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memchr
 
 from .batch cimport BATCH, Sink, Stage
@@ -24,14 +24,42 @@ cdef enum Quoting:
 
 cdef struct Row:
     const uint8_t* base  # what the positions count from
-    const uint32_t* starts  # of each field, less `gap`; not read for the first
+    const uint32_t* starts  # of each field, less the gap before it
     const uint32_t* ends
-    size_t gap, first_start, width
+    size_t gap, width
+
+cdef struct Column:
+    const uint8_t* base
+    const uint32_t* starts
+    const uint32_t* ends
+    uint32_t gap
 
 
-cdef inline Span field(const Row* row, size_t column) noexcept nogil:
-    cdef size_t start = row.starts[column] + row.gap if column else row.first_start
-    return span(row.base + start, row.ends[column] - start)
+cdef inline Column column_of(const Row* row, size_t index) noexcept nogil:
+    """The gap before the first field is a line break, not a separator."""
+    return Column(row.base, row.starts + index, row.ends + index, row.gap if index else row.gap > 0)
+
+
+cdef inline Span cell(Column column, size_t at) noexcept nogil:
+    cdef uint32_t start = column.starts[at] + column.gap
+    return span(column.base + start, column.ends[at] - start)
+
+
+cdef inline Span field(const Row* row, size_t index) noexcept nogil:
+    return cell(column_of(row, index), 0)
+
+
+cdef inline size_t count_alike(
+    const uint32_t* last_end, size_t stride, const uint32_t* breaks, size_t step, size_t most
+) noexcept nogil:
+    """How many rows, the first among them, have `stride` ends and `step` adjoining breaks."""
+    cdef size_t rows = 1
+    while rows < most:
+        last_end, breaks = last_end + stride, breaks + step
+        if last_end[0] != breaks[0] or breaks[step - 1] - breaks[0] != step - 1:
+            break
+        rows += 1
+    return rows
 
 
 cdef inline Span trimmed(Span text) noexcept nogil:
@@ -147,11 +175,11 @@ cdef class RowScanner(Stage):
         room = 64 * blocks if 64 * blocks <= 2 * WINDOW else count_bits(ends, blocks) + 64
         if room > MOST_FIELDS + 64:
             return self.refuse_wide_row(base, breaks, blocks)
-        room += 16
+        room += 32
         positions = <uint32_t*>self.positions.reserve(12 * room)
         rows = flatten(breaks, blocks, positions)
         count = flatten(ends, blocks, positions + room)
-        positions[room + count] = 0xFFFFFFFFU
+        positions[room - 1] = positions[room + count] = 0xFFFFFFFFU  # -1, and no end
         row.base, row.gap, row.ends = base, self.gap, positions + room
         row.starts = row.ends - 1
         if self.gap == 0:
@@ -161,57 +189,80 @@ cdef class RowScanner(Stage):
         return positions[rows - 1] + 1 if rows else 0
 
     cdef int read_pairs(
-        self, Row row, const uint32_t* breaks, size_t rows, const uint32_t* limit, bint quoted
+        self, Row row, const uint32_t* breaks, size_t count, const uint32_t* limit, bint quoted
     ) except -1 nogil:
-        """The loop that every row takes. It expects each to be as wide as the one before."""
-        cdef size_t key_column = self.key, value_column = self.value, count = self.out.count
-        cdef size_t least = self.least_width, most = self.most_width, line = 0, i
-        cdef bint has_value = self.has_value, counted = self.counted, plain
-        cdef Span* keys = self.out.keys
-        cdef Number* numbers = self.out.numbers
-        cdef uint32_t end
-        row.width = 1
-        for i in range(rows):
-            end = breaks[i]
-            if end == line:
-                row.ends += row.gap != 0
-                row.starts += row.gap != 0
-                line += 1
-                continue
-            if not likely(
-                row.width and row.ends + row.width <= limit
-                and row.ends[row.width - 1] <= end < row.ends[row.width]
-            ):
-                row.width = 0
-                while row.ends[row.width] <= end:
-                    row.width += 1
-            row.first_start = line if row.gap or not row.width else row.starts[0]
-            plain = least <= row.width <= most
-            if likely(plain):
-                keys[count] = field(&row, key_column)
-                if has_value:
-                    plain = (
-                        parse_number(field(&row, value_column), self.mark, numbers + count)
-                        and numbers[count].form != self.ambiguous_form
-                    )
-                else:
-                    numbers[count] = number(1, INTEGER)
-                    plain = counted and keys[count].size and keys[count].data[0] > 0x22
-                if quoted and plain:
-                    plain = strip_simple_quotes(keys + count)
-            count += plain
-            if not likely(plain and count < BATCH):
-                self.out.count = count
-                if plain:
-                    self.out.send()
-                else:
-                    self.read_odd_row(row, between(row.base + line, row.base + end))
-                count = self.out.count
-            row.ends += row.width
-            row.starts += row.width
-            line = end + 1
-        self.out.count = count
+        """Find stretches of rows that are alike in width and line end."""
+        cdef const uint32_t* last = breaks + count
+        cdef size_t line = 0, step, stride, rows
+        while breaks < last:
+            row.width = 0
+            while row.ends[row.width] <= breaks[0]:
+                row.width += 1
+            step = 1 + (breaks + 1 < last and breaks[1] == breaks[0] + 1)  # As for CRLF.
+            stride = row.width + (step - 1 if row.gap else 0)
+            rows = 1
+            if row.width and breaks[0] > line:
+                rows = count_alike(
+                    row.ends + row.width - 1, stride, breaks, step,
+                    min((last - breaks) // step, (limit - row.ends) // stride),
+                )
+                self.read_stretch(row, stride, rows, breaks, step, line, quoted)
+            row.ends += rows * stride
+            row.starts += rows * stride
+            breaks += rows * step
+            line = breaks[-1] + 1
         return 0
+
+    cdef int read_stretch(
+        self, Row row, size_t stride, size_t rows, const uint32_t* breaks, size_t step,
+        size_t line, bint quoted,
+    ) except -1 nogil:
+        cdef bint fits = self.least_width <= row.width <= self.most_width
+        cdef size_t done = 0, wanted, plain
+        while done < rows:
+            wanted = min(rows - done, BATCH - self.out.count)
+            plain = self.read_plain_rows(&row, stride, wanted, quoted) if fits else 0
+            self.out.count += plain
+            if self.out.count == BATCH:
+                self.out.send()
+            row.ends += plain * stride
+            row.starts += plain * stride
+            done += plain
+            if plain < wanted:
+                line = breaks[done * step - 1] + 1 if done else line
+                self.read_odd_row(row, between(row.base + line, row.base + breaks[done * step]))
+                row.ends += stride
+                row.starts += stride
+                done += 1
+        return 0
+
+    cdef inline size_t read_plain_rows(
+        self, const Row* row, size_t stride, size_t rows, bint quoted
+    ) noexcept nogil:
+        """The loops that nearly all rows take. They stop at the first that needs more care."""
+        cdef Span* keys = self.out.keys + self.out.count
+        cdef Number* numbers = self.out.numbers + self.out.count
+        cdef Column key = column_of(row, self.key), value = column_of(row, self.value)
+        cdef uint8_t mark = self.mark
+        cdef int64_t ambiguous = self.ambiguous_form
+        cdef size_t i = 0, at = 0
+        if self.has_value:
+            while i < rows and likely(
+                parse_number(cell(value, at), mark, numbers + i) and numbers[i].form != ambiguous
+            ):
+                keys[i] = cell(key, at)
+                if quoted and not strip_simple_quotes(keys + i):
+                    break
+                i, at = i + 1, at + stride
+        elif self.counted:
+            while i < rows:
+                keys[i], numbers[i] = cell(key, at), number(1, INTEGER)
+                if quoted and not strip_simple_quotes(keys + i):
+                    break
+                if keys[i].size == 0 or keys[i].data[0] <= 0x22:
+                    break
+                i, at = i + 1, at + stride
+        return i
 
     cdef int read_odd_row(self, Row row, Span text) except -1 nogil:
         """A row that is blank, padded, quoted, too wide or too narrow, or has no plain number."""
@@ -265,14 +316,14 @@ cdef class RowScanner(Stage):
         return True
 
     cdef int ask_python(self, const Row* row, Span text) except -1 with gil:
-        cdef Span cell
+        cdef Span text_of_field
         cdef size_t column
         self.unquoted.size = 0
         fields = []
         for column in range(row.width):
-            if not self.clean(row, column, &cell):
+            if not self.clean(row, column, &text_of_field):
                 return self.refuse(text, "a quote is not closed, or text follows the closing one")
-            fields.append(as_bytes(cell))
+            fields.append(as_bytes(text_of_field))
         value = self.fallback(fields, as_bytes(text), text.data - self.chunk_start)
         if value is NotImplemented:
             return 0
@@ -290,7 +341,7 @@ cdef class RowScanner(Stage):
     cdef Py_ssize_t refuse_wide_row(
         self, const uint8_t* base, const uint64_t* breaks, size_t blocks
     ) except -1 with gil:
-        cdef uint32_t ends[64 + 8]
+        cdef uint32_t ends[64 + 16]
         flatten(breaks + blocks - 1, 1, ends)
         self.refuse(span(base, 256), f"a row may have {<int>MOST_FIELDS:,} fields at most")
         return 64 * (blocks - 1) + ends[0] + 1

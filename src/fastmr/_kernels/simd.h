@@ -17,6 +17,7 @@ FM_INLINE uint64_t match_portable(const uint8_t *data, uint8_t low, uint8_t span
 #if defined(__x86_64__)
 #include <immintrin.h>
 #define FM_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
+#define FM_AVX512 __attribute__((target("avx512bw,avx512dq,avx512vbmi2,bmi,bmi2,popcnt")))
 
 FM_INLINE uint64_t match_sse2(const uint8_t *data, uint8_t low, uint8_t span) {
     uint64_t mask = 0;
@@ -37,6 +38,11 @@ FM_AVX2 FM_INLINE uint64_t match_avx2(const uint8_t *data, uint8_t low, uint8_t 
         mask |= (uint64_t)(uint32_t)_mm256_movemask_epi8(v) << i;
     }
     return mask;
+}
+
+FM_AVX512 FM_INLINE uint64_t match_avx512(const uint8_t *data, uint8_t low, uint8_t span) {
+    __m512i v = _mm512_sub_epi8(_mm512_loadu_si512(data), _mm512_set1_epi8(low));
+    return _mm512_cmple_epu8_mask(v, _mm512_set1_epi8(span));
 }
 #elif defined(__aarch64__)
 #include <arm_neon.h>
@@ -70,21 +76,51 @@ FM_INLINE size_t flatten_bits(const uint64_t *masks, size_t blocks, uint32_t *ou
     return next - out;
 }
 
-/* Whether any byte breaks UTF-8, given the three before it. Reads from data[-3]. */
-FM_INLINE int breaks_utf8(const uint8_t *data, ptrdiff_t size) {
-    uint8_t seen = 0, fault = 0;
-    for (ptrdiff_t i = -3; i < size; i++) seen |= data[i];
-    if (seen < 0x80) return 0;
-    for (ptrdiff_t i = 0; i < size; i++) {
-        uint8_t byte = data[i], lead = data[i - 1];
-        uint8_t must_follow = (lead >= 0xC0) | (data[i - 2] >= 0xE0) | (data[i - 3] >= 0xF0);
-        fault |= must_follow ^ ((int8_t)byte < -64);
-        fault |= (byte > 0xF4) | ((byte & 0xFE) == 0xC0);
-        fault |= lead == (uint8_t)(byte < 0xA0 ? 0xE0 : 0xED);
-        fault |= lead == (uint8_t)(byte < 0x90 ? 0xF0 : 0xF4);
+#if defined(__x86_64__)
+/* Sixteen at a time, so up to 16 more entries are overwritten. */
+FM_AVX512 FM_INLINE size_t compress_bits(const uint64_t *masks, size_t blocks, uint32_t *out) {
+    const __m512i ones = _mm512_set1_epi8(1), eights = _mm512_set_epi64(7, 6, 5, 4, 3, 2, 1, 0);
+    const __m512i places = _mm512_add_epi8(
+        _mm512_set1_epi64(0x0706050403020100), _mm512_mullo_epi64(_mm512_slli_epi64(eights, 3), ones));
+    uint32_t *next = out;
+    for (size_t block = 0; block < blocks; block++) {
+        __m512i found = _mm512_maskz_compress_epi8(masks[block], places);
+        uint32_t *at = next;
+        next += __builtin_popcountll(masks[block]);
+        do {
+            __m512i some = _mm512_cvtepu8_epi32(_mm512_castsi512_si128(found));
+            _mm512_storeu_si512(at, _mm512_add_epi32(some, _mm512_set1_epi32(64 * block)));
+            found = _mm512_alignr_epi32(found, found, 4);
+        } while ((at += 16) < next);
     }
-    return fault;
+    return next - out;
 }
+#endif
+
+/* Whether any byte breaks UTF-8, given the three before it, which are read too. Like all these
+ * loops it reads up to 64 bytes too far. A macro, since the vectors' width is part of their type. */
+#define FM_BREAKS_UTF8(name, target, width)                                                      \
+    target static int utf8_##name(const uint8_t *data, ptrdiff_t size) {                         \
+        typedef uint8_t Bytes __attribute__((vector_size(width), aligned(1), may_alias));        \
+        typedef int8_t Signed __attribute__((vector_size(width)));                               \
+        uint8_t seen = 0;                                                                        \
+        for (ptrdiff_t i = 0; i < size; i++) seen |= data[i];                                    \
+        if ((seen | data[-1] | data[-2] | data[-3]) < 0x80) return 0;                            \
+        Signed faults = {0}, last = {0};                                                         \
+        for (const uint8_t *at = data; at < data + size; at += width) {                          \
+            Bytes byte = *(const Bytes *)at, lead = *(const Bytes *)(at - 1);                    \
+            Signed must_follow = (lead >= 0xC0) | (*(const Bytes *)(at - 2) >= 0xE0) |           \
+                                 (*(const Bytes *)(at - 3) >= 0xF0);                             \
+            Signed low = (Signed)byte < -0x60, lowest = (Signed)byte < -0x70;                    \
+            faults |= last;                                                                      \
+            last = (must_follow ^ ((Signed)byte < -0x40)) | (byte > 0xF4) | ((byte | 1) == 0xC1) | \
+                   (lead == (0xED ^ ((Bytes)low & (0xED ^ 0xE0)))) |                             \
+                   (lead == (0xF4 ^ ((Bytes)lowest & (0xF4 ^ 0xF0))));                           \
+        }                                                                                        \
+        int8_t fault = 0;                                                                        \
+        for (int i = 0; i < width; i++) fault |= faults[i] | (i <= (size - 1) % width ? last[i] : 0); \
+        return fault != 0;                                                                       \
+    }
 
 typedef struct {
     const char *name;
@@ -94,39 +130,39 @@ typedef struct {
     int (*breaks_utf8)(const uint8_t *, ptrdiff_t);
 } InstructionSet;
 
-#define FM_INSTRUCTION_SET(name, target)                                                         \
+#define FM_INSTRUCTION_SET(name, target, width, flatten)                                         \
     target static void mark_##name(const uint8_t *data, size_t blocks, uint8_t low,              \
                                    uint8_t span, uint64_t *masks) {                              \
         for (size_t i = 0; i < blocks; i++) masks[i] |= match_##name(data + 64 * i, low, span);  \
     }                                                                                            \
     target static size_t flatten_##name(const uint64_t *masks, size_t blocks, uint32_t *out) {   \
-        return flatten_bits(masks, blocks, out);                                                 \
+        return flatten(masks, blocks, out);                                                      \
     }                                                                                            \
     target static size_t count_##name(const uint64_t *masks, size_t blocks) {                    \
         size_t count = 0;                                                                        \
         for (size_t i = 0; i < blocks; i++) count += __builtin_popcountll(masks[i]);             \
         return count;                                                                            \
     }                                                                                            \
-    target static int utf8_##name(const uint8_t *data, ptrdiff_t size) {                         \
-        return breaks_utf8(data, size);                                                          \
-    }                                                                                            \
+    FM_BREAKS_UTF8(name, target, width)                                                          \
     static const InstructionSet name = {#name, mark_##name, flatten_##name, count_##name, utf8_##name};
 
-FM_INSTRUCTION_SET(portable, )
+FM_INSTRUCTION_SET(portable, , 16, flatten_bits)
 #if defined(__x86_64__)
-FM_INSTRUCTION_SET(sse2, )
-FM_INSTRUCTION_SET(avx2, FM_AVX2)
+FM_INSTRUCTION_SET(sse2, , 16, flatten_bits)
+FM_INSTRUCTION_SET(avx2, FM_AVX2, 32, flatten_bits)
+FM_INSTRUCTION_SET(avx512, FM_AVX512, 64, compress_bits)
 #elif defined(__aarch64__)
-FM_INSTRUCTION_SET(neon, )
+FM_INSTRUCTION_SET(neon, , 16, flatten_bits)
 #endif
 
-/* Lists the sets that this processor runs, fastest last, and returns how many (at most 3). */
+/* Lists the sets that this processor runs, fastest last, and returns how many (at most 4). */
 static int list_instruction_sets(const InstructionSet **sets) {
     int count = 0;
     sets[count++] = &portable;
 #if defined(__x86_64__)
     sets[count++] = &sse2;
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) sets[count++] = &avx2;
+    if (__builtin_cpu_supports("avx512vbmi2")) sets[count++] = &avx512;
 #elif defined(__aarch64__)
     sets[count++] = &neon;
 #endif

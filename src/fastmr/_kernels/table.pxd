@@ -8,7 +8,7 @@ In a table a long key's head is an offset into `keys`. Anywhere else it is an ad
 """
 
 cimport cython
-from libc.stdint cimport int16_t, int32_t, uint8_t, uint16_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 from .bits cimport Span, int128, span
 from .memory cimport Bytes
@@ -24,12 +24,14 @@ cdef struct CountSlot:
     uint64_t count
     uint64_t unused
 
-# A sum of 96 bits. It stays under 2**93, so adding two cannot wrap.
+# One integer of 128 bits: 96 of sum, 16 of count, 16 of form. The sum stays within 2**80 for
+# each value counted, so it cannot wrap before the count reaches its limit.
 cdef struct Tally:
-    uint64_t low
-    int32_t high
-    int16_t form
-    uint16_t count
+    uint64_t low, high
+
+cdef enum:
+    FORM_BITS = 0xFFFF
+    MOST_IN_TALLY = 0x7FFF
 
 cdef struct SumSlot:
     uint64_t head, tail
@@ -71,7 +73,20 @@ cdef inline Span key_of(const uint64_t* slot) noexcept nogil:
 
 
 cdef inline Exact total_of(const Tally* tally) noexcept nogil:
-    return exact(<int128>tally.high * (<int128>1 << 64) + tally.low, tally.form)
+    return exact(
+        <int128><int64_t>tally.high * (1LL << 32) + <int64_t>(tally.low >> 32),
+        tally.low & FORM_BITS,
+    )
+
+
+cdef inline uint64_t count_of(const Tally* tally) noexcept nogil:
+    return tally.low >> 16 & MOST_IN_TALLY
+
+
+cdef inline Tally tally_of(int128 digits, uint64_t form, uint64_t count) noexcept nogil:
+    cdef Tally tally
+    tally.low, tally.high = <uint64_t>digits << 32 | count << 16 | form, <uint64_t>(digits >> 32)
+    return tally
 
 
 @cython.final

@@ -1,9 +1,10 @@
 """The hash table that combines pairs: open addressing, linear probing, a batch at a time."""
 
 cimport cython
-from libc.string cimport memcpy
+from libc.stdint cimport uint32_t
+from libc.string cimport memcmp, memcpy
 
-from .bits cimport likely, prefetch, same
+from .bits cimport likely, load, prefetch, uint128
 from .hash cimport hash_words, scale_hash
 from .memory cimport checkpoint
 from .numbers cimport INCOMPARABLE, add_exactly, compare, widened
@@ -12,7 +13,7 @@ from os import urandom
 
 cdef enum:
     FIRST_CAPACITY = 4096
-    AHEAD = 16  # how many slots are on their way from memory
+    AHEAD = 48  # how many slots are on their way from memory
     SPARSE_SIZE = 4 << 20  # Up to here, room is cheaper than a mispredicted probe.
 
 
@@ -37,8 +38,9 @@ cdef class Table:
             return False
         if needed * (4 if small else 2) <= self.capacity:
             return True
-        # Long keys are expected to grow in step with the slots, filled to three quarters.
-        affordable = self.limit // (size + 3 * self.keys.size // (4 * self.count + 1))
+        # Long keys are expected to grow in step with the slots, filled to three quarters. They
+        # get some room in any case, or the first to come would have the table emptied.
+        affordable = self.limit // (size + max(3 * self.keys.size // (4 * self.count + 1), size // 4))
         affordable = min(affordable, self.capacity * (4 if small else 2))
         if self.count == 0:
             affordable = max(affordable, <size_t>FIRST_CAPACITY)
@@ -115,54 +117,139 @@ cdef void move_to_front(uint8_t* slots, size_t capacity, size_t size) noexcept n
 
 
 cdef int absorb(Table table, const Slot* incoming, size_t count, Bytes evicted) except -1 nogil:
+    """Each loop asks memory for what the next one reads, so that none waits for a single slot."""
     cdef Slot* homes[MOST_AT_ONCE + AHEAD]
+    cdef uint32_t later[MOST_AT_ONCE]
     cdef Slot* first = <Slot*>table.slots.data
-    cdef Slot* end = first + table.capacity
-    cdef Slot* slot
-    cdef const Slot* new
-    cdef size_t capacity = table.capacity, added = 0, i
+    cdef size_t capacity = table.capacity, i
     cdef uint64_t seed = table.seed
-    cdef bint long_keys = is_long(incoming.tail)
+    if is_long(incoming.tail):
+        for i in range(count):
+            homes[i] = first + scale_hash(hash_words(0, incoming[i].tail, seed), capacity)
+        find_long_keys(table, incoming, homes, count)
+        for i in range(count):
+            probe(table, homes[i], incoming + i, True, evicted)
+        return 0
     for i in range(count):
         homes[i] = first + scale_hash(
-            hash_words(0 if long_keys else incoming[i].head, incoming[i].tail, seed), capacity
+            hash_words(incoming[i].head, incoming[i].tail, seed), capacity
         )
-    for i in range(AHEAD):
-        homes[count + i] = first
-        prefetch(homes[i])
+    count = add_at_home(incoming, homes, count, later)
     for i in range(count):
-        prefetch(homes[i + AHEAD])
-        new, slot = incoming + i, homes[i]
-        if long_keys:
-            prefetch_key(table, homes[i + AHEAD // 2])
-        while slot.tail and not likely(
-            slot.tail == new.tail and holds_long_key(table, slot, new) if long_keys
-            else (slot.head ^ new.head) | (slot.tail ^ new.tail) == 0
-        ):
-            slot = slot + 1 if slot + 1 < end else first
-        if not slot.tail:
-            slot[0] = new[0]
-            added += 1
-            if long_keys:
-                slot.head = table.keys.size
-                table.keys.append(key_of(&new.head))
-        elif not likely(combine(slot, new)):
-            evict(slot, new, evicted)
-    table.count += added
+        prefetch(homes[later[i]] + 1)
+    for i in range(count):
+        probe(table, homes[later[i]], incoming + later[i], False, evicted)
     return 0
 
 
-cdef inline void prefetch_key(Table table, const Slot* slot) noexcept nogil:
-    prefetch(table.keys.data + (slot.head & -(slot.tail >> 63)))
+cdef inline void start_prefetching(Slot** homes, size_t count) noexcept nogil:
+    cdef size_t i
+    for i in range(AHEAD):
+        homes[count + i] = homes[0]
+        prefetch(homes[i])
+
+
+cdef inline size_t add_at_home(
+    const Slot* incoming, Slot** homes, size_t count, uint32_t* later
+) noexcept nogil:
+    """Add the short keys that are in the first slot tried, and list the others."""
+    cdef size_t missed = 0, i
+    cdef Slot* slot
+    start_prefetching(homes, count)
+    for i in range(count):
+        prefetch(homes[i + AHEAD])
+        slot, later[missed] = homes[i], i
+        missed += not add_if_alike(
+            slot, incoming + i, (slot.head ^ incoming[i].head) | (slot.tail ^ incoming[i].tail)
+        )
+    return missed
+
+
+cdef inline void find_long_keys(
+    Table table, const Slot* incoming, Slot** homes, size_t count
+) noexcept nogil:
+    """Move each home on to the slot with the key's hash, and ask for the bytes of that key."""
+    cdef Slot* last = <Slot*>table.slots.data + table.capacity - 1
+    cdef Slot* slot
+    cdef const uint8_t* key
+    cdef size_t i
+    start_prefetching(homes, count)
+    for i in range(count):
+        prefetch(homes[i + AHEAD])
+        prefetch(homes[i + AHEAD] + 1)
+        slot = homes[i]
+        while slot.tail != incoming[i].tail and slot.tail and slot < last:
+            slot += 1
+        homes[i], key = slot, table.keys.data + (slot.head & -(slot.tail >> 63))
+        prefetch(key)
+        prefetch(key + (incoming[i].tail & LONGEST_KEY) - 1)
+
+
+cdef inline int probe(
+    Table table, Slot* slot, const Slot* new, bint long_key, Bytes evicted
+) except -1 nogil:
+    cdef Slot* first = <Slot*>table.slots.data
+    while slot.tail:
+        if (
+            slot.tail == new.tail and holds_long_key(table, slot, new) if long_key
+            else (slot.head ^ new.head) | (slot.tail ^ new.tail) == 0
+        ):
+            return 0 if likely(add_if_alike(slot, new, 0)) else add_unlike(slot, new, evicted)
+        slot = slot + 1 if slot + 1 < first + table.capacity else first
+    slot[0] = new[0]
+    table.count += 1
+    if long_key:
+        slot.head = table.keys.size
+        table.keys.append(key_of(&new.head))
+    return 0
 
 
 cdef inline bint holds_long_key(Table table, const Slot* slot, const Slot* new) noexcept nogil:
+    cdef const uint8_t* ours = table.keys.data + slot.head
+    cdef const uint8_t* theirs = <const uint8_t*>new.head
     cdef size_t size = new.tail & LONGEST_KEY
-    return same(span(table.keys.data + slot.head, size), span(<const uint8_t*>new.head, size))
+    if size > 32:
+        return memcmp(ours, theirs, size) == 0
+    return not differ_in_16(ours, theirs) | differ_in_16(ours + size - 16, theirs + size - 16)
 
 
-cdef int evict(Slot* slot, const Slot* new, Bytes evicted) except -1 nogil:
+cdef inline uint64_t differ_in_16(const uint8_t* a, const uint8_t* b) noexcept nogil:
+    return (load(a) ^ load(b)) | (load(a + 8) ^ load(b + 8))
+
+
+cdef inline bint add_if_alike(Slot* slot, const Slot* new, uint64_t unlike) noexcept nogil:
+    """Add `new` if `unlike` is 0 and its numbers have the slot's form. Sums take no branch."""
+    cdef uint64_t mask
+    if Slot is CountSlot:
+        slot.count += new.count & -<uint64_t>(unlike == 0)
+    else:
+        unlike |= (slot.tally.low ^ new.tally.low) & FORM_BITS
+        unlike |= (slot.tally.low + new.tally.low) & (MOST_IN_TALLY + 1ULL) << 16
+        if Slot is RangeSlot:
+            unlike |= (slot.least.form ^ new.least.form) | (slot.most.form ^ new.most.form)
+            if unlike:
+                return False
+            slot.least.digits = min(slot.least.digits, new.least.digits)
+            slot.most.digits = max(slot.most.digits, new.most.digits)
+        mask = -<uint64_t>(unlike == 0)
+        add_words(&slot.tally, new.tally.low & ~<uint64_t>FORM_BITS & mask, new.tally.high & mask)
+    return unlike == 0
+
+
+cdef inline void add_words(Tally* tally, uint64_t low, uint64_t high) noexcept nogil:
+    cdef uint128 total = (<uint128>tally.high << 64 | tally.low) + (<uint128>high << 64 | low)
+    tally.low, tally.high = <uint64_t>total, <uint64_t>(total >> 64)
+
+
+cdef int add_unlike(Slot* slot, const Slot* new, Bytes evicted) except -1 nogil:
+    """Add numbers of another form, or else evict the slot's and start afresh."""
     cdef uint64_t head = slot.head
+    if Slot is SumSlot:
+        if add_other_form(&slot.tally, &new.tally):
+            return 0
+    elif Slot is RangeSlot:
+        if widen_range(slot, new):
+            return 0
     slot.head = new.head
     evicted.extend(slot, sizeof(Slot))
     slot[0] = new[0]
@@ -170,53 +257,27 @@ cdef int evict(Slot* slot, const Slot* new, Bytes evicted) except -1 nogil:
     return 0
 
 
-cdef inline bint combine(Slot* slot, const Slot* new) noexcept nogil:
-    """Add `new` to `slot`, or return False and leave it as it was."""
-    if Slot is CountSlot:
-        slot.count += new.count
-        return True
-    elif Slot is SumSlot:
-        return add_tally(&slot.tally, &new.tally)
-    else:
-        if not likely(slot.least.form == new.least.form and slot.most.form == new.most.form):
-            return widen_range(slot, new)
-        if not add_tally(&slot.tally, &new.tally):
-            return False
-        slot.least.digits = min(slot.least.digits, new.least.digits)
-        slot.most.digits = max(slot.most.digits, new.most.digits)
-        return True
-
-
-cdef inline bint add_tally(Tally* tally, const Tally* new) noexcept nogil:
-    cdef uint64_t low = tally.low + new.low
-    cdef int32_t high = tally.high + new.high + (low < new.low)
-    cdef int count = tally.count + new.count
-    if likely(tally.form == new.form and count <= 0xFFFF and -(1 << 29) <= high < 1 << 29):
-        tally.low, tally.high, tally.count = low, high, count
-        return True
-    return count <= 0xFFFF and add_other_form(tally, new)
-
-
 cdef bint add_other_form(Tally* tally, const Tally* new) noexcept nogil:
     cdef Exact total = total_of(tally)
-    if not add_exactly(&total, total_of(new)) or not -1 <= total.digits >> 93 <= 0:
+    cdef int64_t count = count_of(tally) + count_of(new)
+    if count > MOST_IN_TALLY or not add_exactly(&total, total_of(new)):
         return False
-    tally.low, tally.high = <uint64_t>total.digits, <int32_t>(total.digits >> 64)
-    tally.form = total.form
-    tally.count += new.count
+    if not -count <= total.digits >> 80 < count:
+        return count == 0
+    tally[0] = tally_of(total.digits, total.form, count)
     return True
 
 
 cdef bint widen_range(RangeSlot* slot, const RangeSlot* new) noexcept nogil:
     """Combine extremes of different forms. Of equal ones the coarser is kept: 3, not 3.0."""
     cdef int lower, higher
-    if slot.tally.count == 0 or new.tally.count == 0:
-        if new.tally.count:
+    if count_of(&slot.tally) == 0 or count_of(&new.tally) == 0:
+        if count_of(&new.tally):
             slot.tally, slot.least, slot.most = new.tally, new.least, new.most
         return True
     lower = compare(widened(new.least), widened(slot.least))
     higher = compare(widened(new.most), widened(slot.most))
-    if lower == INCOMPARABLE or higher == INCOMPARABLE or not add_tally(&slot.tally, &new.tally):
+    if INCOMPARABLE in (lower, higher) or not add_other_form(&slot.tally, &new.tally):
         return False
     if lower < 0 or lower == 0 and new.least.form < slot.least.form:
         slot.least = new.least

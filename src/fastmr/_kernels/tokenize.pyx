@@ -47,7 +47,7 @@ cdef class WordScanner(Stage):
 
     cdef int scan_window(self, Span text, bint last) except -1 nogil:
         cdef uint64_t masks[(WINDOW >> 6) + 1]
-        cdef uint32_t edges[WINDOW + 16]
+        cdef uint32_t edges[WINDOW + 32]
         cdef size_t blocks = blocks_of(text.size), block, count, first = 0, i
         cdef uint64_t mask, before = self.open_word == NULL
         cdef Span* words = self.out.keys
