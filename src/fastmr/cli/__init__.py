@@ -8,7 +8,8 @@ import warnings
 from typing import NoReturn
 
 from fastmr.cli.commands import parse
-from fastmr.errors import FastmrError, FastmrWarning, harmless
+from fastmr.errors import FastmrError, FastmrWarning
+from fastmr.outputs.telling import OUT_OF_MEMORY, tell
 
 SIGINT, SIGTERM = 2, 15  # The `signal` module is slow to import.
 
@@ -49,13 +50,9 @@ def _run(words: list[str]) -> int:
         tell(str(error))
         return 1
     except MemoryError:
-        tell("out of memory: give a smaller budget (--memory) or fewer workers (--workers)")
+        tell(OUT_OF_MEMORY)
         return 1
     return 0
-
-
-def tell(message: str) -> None:
-    print("fastmr:", "\n".join(map(harmless, message.split("\n"))), file=sys.stderr)
 
 
 def _terminate(number: int, frame: object) -> NoReturn:

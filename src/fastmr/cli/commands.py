@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import fastmr as fm
 from fastmr.cli import options
 from fastmr.cli.running import run, usage
+from fastmr.cli.sorting import add_sort_options, sort
 
 HELP_WIDTH = 100  # Asking the terminal would import shutil, at every start.
 
@@ -58,10 +59,6 @@ def count(arguments: Namespace) -> None:
     run(job, arguments)
 
 
-def sort(arguments: Namespace) -> None:
-    run(fm.Job(fm.Lines(raw=arguments.encoding is None)), arguments)
-
-
 def run_script(arguments: Namespace) -> None:
     from fastmr.cli.script import load_job
 
@@ -71,10 +68,6 @@ def run_script(arguments: Namespace) -> None:
 def _average_options(parser: ArgumentParser) -> None:
     options.add_table(parser, values=True)
     parser.add_argument("--float32", action="store_true", help="round as Hadoop's FloatWritable")
-
-
-def _sort_options(parser: ArgumentParser) -> None:
-    pass
 
 
 def _script_options(parser: ArgumentParser) -> None:
@@ -113,7 +106,12 @@ COMMANDS = {
         count,
         partial(options.add_table, values=False),
     ),
-    "sort": Command("sort lines", "big.txt --memory 256MB -o sorted.txt", sort, _sort_options),
+    "sort": Command(
+        "sort lines, whole or by fields",
+        "scores.csv -k score -n -r -o sorted.csv",
+        sort,
+        add_sort_options,
+    ),
     "run": Command(
         "run a Job of your own", "sessions.py 'logs/*.log'", run_script, _script_options
     ),

@@ -36,9 +36,12 @@ def add_words(parser: ArgumentParser) -> None:
     add("--segment", choices=["chinese", "characters"], help="cut text that has no spaces")
 
 
-def add_table(parser: ArgumentParser, values: bool) -> None:
+def add_table(parser: ArgumentParser, values: bool, several_keys: bool = False) -> None:
     add = parser.add_argument_group("table", "A FIELD is a name, or a number from 1.").add_argument
-    add("-k", "--key", type=field, default=..., metavar="FIELD", help="the key's column")
+    if several_keys:
+        add("-k", "--key", type=field, action="append", metavar="FIELD", help="more -k break ties")
+    else:
+        add("-k", "--key", type=field, default=..., metavar="FIELD", help="the key's column")
     if values:
         add("-v", "--value", type=field, default=..., metavar="FIELD", help="the value's column")
         add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")

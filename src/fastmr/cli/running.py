@@ -5,13 +5,15 @@ from __future__ import annotations
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Literal
 
 from fastmr.engine.settings import Settings
 from fastmr.errors import harmless
 from fastmr.inputs.listing import list_sources
 from fastmr.job import Job
+from fastmr.outputs.telling import show_counters
 from fastmr.outputs.writing import Format, check_parts, target_for
 from fastmr.result import Result
 
@@ -27,7 +29,12 @@ def usage(arguments: Namespace) -> Iterator[None]:
         arguments.parser.error(harmless(str(error)))
 
 
-def run(job: Job, arguments: Namespace, then: Callable[[Result], Result] | None = None) -> None:
+def run(
+    job: Job,
+    arguments: Namespace,
+    then: Callable[[Result], Result] | None = None,
+    lines: Literal["keys", "values"] | None = None,
+) -> None:
     options = {
         name: getattr(arguments, name)
         for name in ("memory", "workers", "tmp", "encoding", "on_bad")
@@ -35,6 +42,7 @@ def run(job: Job, arguments: Namespace, then: Callable[[Result], Result] | None 
     output = STANDARD_OUTPUT if arguments.output is None else arguments.output
     with usage(arguments):
         _check(arguments, output)
+        Format.of(output, True, lines, False)
         Settings.of(**options)
     target_for(output, arguments.overwrite, None).check(folder=arguments.parts is not None)
     own = "/dev/stdout" if output == STANDARD_OUTPUT else output
@@ -47,7 +55,7 @@ def run(job: Job, arguments: Namespace, then: Callable[[Result], Result] | None 
     if arguments.top and not then and output == STANDARD_OUTPUT and os.isatty(1):
         _show_top(result)
     else:
-        result.write(output, arguments.parts, arguments.overwrite)
+        result.write(output, arguments.parts, arguments.overwrite, lines=lines)
     if arguments.stats:
         show_counters(result.counters)
 
@@ -58,7 +66,6 @@ def _check(arguments: Namespace, output: str) -> None:
     if arguments.parts and output == STANDARD_OUTPUT:
         raise ValueError("--parts writes a folder, so name it with -o")
     check_parts(arguments.parts)
-    Format.of(output, True, None, False)
 
 
 def _show_top(result: Result) -> None:
@@ -68,10 +75,3 @@ def _show_top(result: Result) -> None:
         table = top_table(pairs, os.get_terminal_size(1).columns or 80)
         sys.stdout.buffer.write(f"{table}\n".encode(errors="replace"))
         sys.stdout.buffer.flush()
-
-
-def show_counters(counters: Mapping[str, int]) -> None:
-    rows = [(harmless(name), f"{value:,}") for name, value in sorted(counters.items())]
-    width = max((len(name) + len(value) for name, value in rows), default=0)
-    for name, value in rows:
-        print(f"{name}  {value:>{width - len(name)}}", file=sys.stderr)

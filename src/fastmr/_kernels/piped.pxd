@@ -1,0 +1,4 @@
+from .bits cimport Span
+
+
+cdef Span counted_value(Span key, Span value) noexcept nogil

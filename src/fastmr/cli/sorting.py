@@ -1,0 +1,43 @@
+"""`fastmr sort`."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+
+import fastmr as fm
+from fastmr.cli import options
+from fastmr.cli.running import run, usage
+from fastmr.result import Parting
+
+
+class _Ordered(fm.Job):
+    """Its keys only give the order, so that its parts are consecutive, as a ranking's are."""
+
+    def _finished(self, result: fm.Result) -> fm.Result:
+        return result._derived(result._data, Parting(by_key=False))
+
+
+def add_sort_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("order", "Lines that tie keep their order.").add_argument
+    add("-n", "--numeric", action="store_true", help="compare as decimal numbers")
+    add("-r", "--reverse", action="store_true", help="put the greatest first")
+    add("-u", "--unique", action="store_true", help="keep only the first of lines that tie")
+    options.add_table(parser, values=False, several_keys=True)
+
+
+def sort(arguments: Namespace) -> None:
+    raw, columns = arguments.encoding is None, arguments.key or []
+    with usage(arguments):
+        if not columns and (arguments.sep or arguments.header is not None):
+            raise ValueError("--sep and --header are for sorting by a field: give -k")
+    if not (columns or arguments.numeric or arguments.reverse):
+        job = fm.Job(fm.Lines(raw=raw), fm.Count() if arguments.unique else None)
+        run(job, arguments, lines="keys")
+        return
+    from fastmr.mappers.ordering import Ordering
+
+    with usage(arguments):
+        mapper = Ordering(
+            columns, arguments.sep, arguments.header, arguments.numeric, arguments.reverse, raw
+        )
+    run(_Ordered(mapper, fm.First() if arguments.unique else None), arguments, lines="values")

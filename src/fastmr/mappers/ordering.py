@@ -1,0 +1,99 @@
+"""The mapper of `fastmr sort`: each line is the value of a key that gives its place."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from fastmr import _core
+from fastmr.errors import InputError
+from fastmr.inputs.decoding import codec_of
+from fastmr.inputs.splits import Framing, Piece
+from fastmr.ledger import Ledger
+from fastmr.mappers import spelling
+from fastmr.mappers.base import Demand, Mapper, Mapping
+from fastmr.mappers.fields import Column, Fields
+from fastmr.tables import Layout, Wanted, settle
+
+
+class _Headed(Layout):
+    """A layout that keeps what stands above the rows, since `sort` writes that too."""
+
+    head = b""
+
+
+class Ordering(Mapper):
+    """Orders rows by `columns`, or whole lines if there are none. Headers come first.
+
+    `raw` is as for `Lines`, and `numeric` and `reverse` are as `sort -n` and `sort -r`.
+    """
+
+    wanted: Wanted
+    numeric: bool
+    reverse: bool
+    raw: bool
+    heads: dict[bytes, object]  # Those that a task has taken. Files may share one.
+
+    def __init__(
+        self,
+        columns: Sequence[Column],
+        sep: str | None,
+        header: bool | None,
+        numeric: bool,
+        reverse: bool,
+        raw: bool,
+    ) -> None:
+        for column in columns:
+            Fields(column, sep=sep, header=header)  # Refuses what no table can give.
+        wanted = Wanted(tuple(columns), None, sep, header, None, (), numeric=False, defaults=False)
+        super().__init__(wanted=wanted, numeric=numeric, reverse=reverse, raw=raw, heads={})
+
+    @property
+    def native(self) -> bool:
+        return True
+
+    def framing(self, demand: Demand) -> Framing:
+        return Framing(raw=self.raw, settle=self._settle if self.wanted.key else None)
+
+    def _settle(self, head: bytes, whole: bool, name: str) -> Layout:
+        codec, mark = codec_of(head, name, None) if self.raw else ("utf-8", 0)
+        if codec != "utf-8":
+            raise InputError(f"to find fields in this text, give --encoding {codec}", name)
+        layout = settle(head[mark:], whole, name, self.wanted)
+        start = layout.start and mark + layout.start
+        headed = _Headed(*layout._replace(start=start, titles=0))
+        headed.head = head[:start]
+        return headed
+
+    def start(self, sink: _core.Sink, demand: Demand, ledger: Ledger) -> Mapping:
+        return _Rows(self, sink, ledger)
+
+
+class _Rows(Mapping):
+    stage: _core.LineScanner
+
+    def __init__(self, mapper: Ordering, sink: _core.Sink, ledger: Ledger) -> None:
+        self._mapper, self._keys = mapper, _core.RowKeys(sink, mapper.numeric, mapper.reverse)
+        super().__init__(_core.LineScanner(self._keys, mapper.raw, False), ledger, self._keys)
+        self._layout: Layout | None = None
+
+    def map(self, piece: Piece) -> None:
+        if isinstance(piece.layout, _Headed) and piece.layout is not self._layout:
+            self._layout = piece.layout
+            self._keys.use(piece.layout, spelling.SPACE_SEQUENCES)
+            if piece.layout.head and self.ledger.order[-1] == 0:
+                self._add_head(piece.layout.head)
+        self._keys.begin(piece.chunk)
+        self.stage.scan(piece.chunk)
+        if (start := self._keys.unclosed) is not None:
+            text = bytes(piece.chunk.cut(start, len(piece.chunk))).decode(errors="replace")
+            self.ledger.bad_record(
+                "a quote is not closed", text, piece.name, lambda: piece.line_at(start)
+            )
+
+    def _add_head(self, head: bytes) -> None:
+        head = head.removesuffix(b"\n") if self._mapper.raw else b"\n".join(head.splitlines())
+        claim = object()
+        if self._mapper.heads.setdefault(head, claim) is claim:
+            self._keys.add_head(head)
+        else:
+            self.ledger.counters["TITLE_LINES"] += 1 + head.count(b"\n")

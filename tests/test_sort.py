@@ -1,0 +1,145 @@
+"""`fastmr sort`, against Python's stable sort and, where there is one, GNU sort."""
+
+import csv
+import io
+import os
+import random
+import re
+import subprocess
+from fractions import Fraction
+
+import pytest
+
+NUMBERS = [
+    *["0", "-0", "0.0", "-", "", ".", "007", "7", "7.0", "7.", ".5", "0.50", "-.5", "+3", "1e3"],
+    *["0.05", "0.001", "10", "100", "-10", "-9.99", "-100", "1,000", "abc", "12ab", "--1", " 8"],
+    *["9" * 123, "9" * 124, "1" + "0" * 124, "1" + "0" * 300, "-" + "9" * 124, "-1" + "0" * 300],
+    *["18446744073709551616", "18446744073709551617", "0.1" + "0" * 40 + "1"],
+]
+ODD_LINES = [b"", b"\0", b"\1", b"\2", b"a", b"a\0", b"a\1", b"a\r", b"\xff", b"\xfe\xff", b"\t9"]
+FLAGS = ["", "-n", "-r", "-u", "-nr", "-nu", "-ru", "-nru"]
+
+
+def as_number(text):
+    sign, whole, fraction = re.match(rb"[ \t]*(-?)(\d*)(?:\.(\d*))?", text).groups(b"")
+    return Fraction(f"{sign.decode()}0{whole.decode()}.{fraction.decode()}0")
+
+
+def reference(lines, flags, field=lambda line: line):
+    def key(line):
+        return as_number(field(line)) if "n" in flags else field(line)
+
+    if "u" in flags:
+        lines = {key(line): line for line in reversed(lines)}.values()
+    return b"".join(line + b"\n" for line in sorted(lines, key=key, reverse="r" in flags))
+
+
+def mixed_lines():
+    return random.Random(1).choices([*(text.encode() for text in NUMBERS), *ODD_LINES], k=400)
+
+
+@pytest.mark.parametrize("flags", FLAGS)
+def test_whole_lines(cli, flags):
+    lines = [*mixed_lines(), b"last"]
+    assert cli("sort", *flags.split(), input=b"\n".join(lines)).stdout == reference(lines, flags)
+
+
+@pytest.mark.parametrize("flags", FLAGS)
+def test_the_reference_is_gnu_sort(flags):
+    if b"GNU" not in subprocess.run(["sort", "--version"], capture_output=True).stdout:
+        pytest.skip("needs GNU sort")
+    lines, environment = mixed_lines(), {**os.environ, "LC_ALL": "C"}
+    command = ["sort", "-s", *flags.split()]
+    theirs = subprocess.check_output(command, input=b"\n".join([*lines, b""]), env=environment)
+    assert theirs == reference(lines, flags)
+
+
+@pytest.mark.parametrize("flags", FLAGS)
+def test_a_field_is_stable_and_undecoded(cli, save, flags):
+    keys = [line for line in mixed_lines() if line == line.strip()]
+    lines = [b"row \xe9%d\t%s\tend\r" % row for row in enumerate(keys)] + [b"short"]
+    done = cli("sort", "-k", 2, *flags.split(), save(b"\n".join(lines)))
+    assert done.stdout == reference(lines, flags, lambda line: (line + b"\t").split(b"\t")[1])
+
+
+@pytest.mark.parametrize("flags", ["-nr", "-u"])
+def test_beyond_memory(cli, save, flags):
+    generator = random.Random(2)
+    lines = [b"%060d %d" % (i, generator.randrange(30_000)) for i in range(200_000)]
+    path = save(b"\n".join(lines))
+    done = cli("sort", "-k2", flags, path, "--memory", "16MB", "--workers", 2, "--stats")
+    if flags == "-u":
+        assert done.stdout == reference(lines, flags, lambda line: line[61:])
+    else:
+        assert done.stdout.splitlines() == sorted(lines, key=lambda line: -int(line[61:]))
+    assert "SPILLS" in done.errors
+
+
+@pytest.mark.parametrize(
+    ("words", "text", "expected"),
+    [
+        ("-k2", "  x  b\ny\u3000a\nz\n", "z\ny\u3000a\n  x  b\n"),
+        ("-k2 -n", "x 10\r\ny 9\r\n", "y 9\r\nx 10\r\n"),
+        ("-k2 -u", "x\ta\r\ny\ta\n", "x\ta\r\n"),
+        ("-k2 --sep ::", "a::z:a::1\nb::z\nc:y\n", "c:y\nb::z\na::z:a::1\n"),
+        ("-k2 -k1", "b 1\na 10\na 1\n", "a 1\nb 1\na 10\n"),
+        ("-k2 -k1 -r", "b 1\na 10\na 1\n", "a 10\nb 1\na 1\n"),
+        ("-k1", "\ufeffa\nb\n", "\ufeffa\nb\n"),
+        ("-k1 --header -r", "a\nb\nc\n", "a\nc\nb\n"),
+        ("-k1 --header -u", "a\n\nb\na\n", "a\n\na\nb\n"),
+        ("-k N -n", "\ufeffReport\n\nid;n\n1;10\n2;9\n", "\ufeffReport\n\nid;n\n2;9\n1;10\n"),
+        ("-k n", "id,n", "id,n\n"),
+        ("-k n", "", ""),
+    ],
+)
+def test_layouts(cli, words, text, expected):
+    assert cli("sort", *words.split(), input=text.encode()).stdout.decode() == expected
+
+
+def test_quoted_rows_stay_whole_across_splits(cli, save):
+    generator = random.Random(3)
+    cells = ["a", "b,c", 'say "x"', "two\nlines", "x" * 300]
+    rows = [[generator.choice(cells), generator.choice(cells), str(i)] for i in range(12_000)]
+
+    def as_text(rows):
+        csv.writer(text := io.StringIO()).writerows([["note", "key", "id"], *rows])
+        return text.getvalue().encode()
+
+    done = cli("sort", "-k", "key", save(as_text(rows), "rows.csv"), "--memory", "16MB")
+    assert done.stdout == as_text(sorted(rows, key=lambda row: row[1]))
+    assert done.errors == ""
+
+
+def test_files_share_their_header(cli, save):
+    done = cli("sort", "-k", "n", save("n,x\n2,a\n", "a.csv"), save("n,x\n1,b\n", "b.csv"))
+    assert done.stdout == b"n,x\n1,b\n2,a\n"
+    assert "1 title line" in done.errors
+
+
+def test_an_encoding_is_decoded(cli, save):
+    path = save("名,分\r\n乙,10\r\n甲,9\r\n".encode("gbk"))
+    done = cli("sort", "-k", "分", "-n", "--encoding", "gbk", path)
+    assert done.stdout.decode() == "名,分\n甲,9\n乙,10\n"
+
+
+def test_parts_are_consecutive(cli, tmp_path):
+    cli("sort", "-n", "--parts", 2, "-o", "out", input=b"10\n9\n100\n1\n")
+    parts = [path.read_text() for path in sorted(tmp_path.glob("out/part-*"))]
+    assert parts == ["1\n9\n", "10\n100\n"]
+
+
+@pytest.mark.parametrize(
+    ("words", "text", "status", "message"),
+    [
+        ("-k age", b"name,score\nann,1\n", 1, "no column is named 'age'"),
+        ("-k1 --sep ,", b'a,1\nb,"2\nc,3\n', 1, "line 2: a quote is not closed"),
+        ("-k1", "a\n".encode("utf-16"), 1, "--encoding utf-16"),
+        ("--header", b"a\n", 2, "give -k"),
+        ("-k0", b"a\n", 2, "counted from 1"),
+        ("-n -o out.parquet", b"1\n", 2, "Parquet"),
+    ],
+)
+def test_refusals(cli, words, text, status, message):
+    done = cli("sort", *words.split(), input=text, status=status)
+    assert message in done.errors
+    assert done.stdout == b""
