@@ -20,16 +20,16 @@ class ResultSource(Source):
     name = RESULT_NAME
 
     def __init__(self, data: Dataset) -> None:
-        self.data = data
+        self.data, form = data, data.form
+        self.style = Format.of("", form.has_values, "keys" if form.lines else None, form.raw).style
 
     def splits(self, number: int, rules: Rules) -> Iterator[Split]:
-        sections, form = self.data.sections(), self.data.form
+        sections = self.data.sections()
         if rules.framing.objects:
             for index, section in enumerate(sections):
                 section.order = number, index
                 yield section
             return
-        style = Format.of("", form.has_values, "keys" if form.lines else None, form.raw).style
-        blocks = Blocks(iter(Text(self.data, sections, style, Progress(False))))
+        blocks = Blocks(iter(Text(self.data, sections, self.style, Progress(False))))
         lines = OpenFile(blocks, self.name)  # type: ignore[arg-type]
         yield from lines.splits(number, rules._replace(encoding="utf-8"))

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from fastmr.engine.local import run_locally
 from fastmr.engine.settings import Settings
 from fastmr.engine.tasks import Plan
-from fastmr.errors import FastmrWarning, excerpt
+from fastmr.errors import FastmrWarning, excerpt, needs_extra
 from fastmr.inputs.listing import list_sources
 from fastmr.ledger import Ledger
 from fastmr.mappers.base import Mapper
@@ -95,7 +95,14 @@ class Job(Value):
         settings = Settings.of(memory, workers, tmp, encoding, on_bad, progress, split_size)
         plan, ledger = self._plan(), Ledger()
         sources = list_sources(inputs, storage_options)
-        data = run_locally(plan, sources, settings, ledger)
+        if cluster is None:
+            data = run_locally(plan, sources, settings, ledger)
+        else:
+            with needs_extra("cluster", "Clusters"):
+                from fastmr.engine.cluster.calls import Cluster
+                from fastmr.engine.cluster.running import run_on_cluster
+            connected = Cluster(cluster, settings, memory_given=memory is not None)
+            data = run_on_cluster(connected, plan, sources, settings, ledger)
         if summary := ledger.summary():
             warnings.warn(summary, FastmrWarning, stacklevel=2)
         parting = Parting(self.shuffle, self.partitioner, "part-r-" if self.shuffle else "part-m-")

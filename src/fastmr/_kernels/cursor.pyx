@@ -47,6 +47,30 @@ cdef class Cursor:
 
 
 @cython.final
+cdef class Chained(Cursor):
+    """The records of one cursor after another. Each is asked for when the one before has ended."""
+
+    cdef object cursors
+    cdef Cursor current
+
+    def __init__(self, cursors, bint typed):
+        self.cursors, self.typed, self.current = iter(cursors), typed, Listed([], typed)
+
+    cdef int advance(self) except -1 nogil:
+        while not self.current.advance():
+            if not self.next_cursor():
+                return False
+        self.key, self.value = self.current.key, self.current.value
+        return True
+
+    cdef int next_cursor(self) except -1 with gil:
+        for cursor in self.cursors:
+            self.current = <Cursor?>cursor
+            return True
+        return False
+
+
+@cython.final
 cdef class Listed(Cursor):
     """The records that `take` gave."""
 

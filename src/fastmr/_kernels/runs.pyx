@@ -29,6 +29,7 @@ cdef enum:
     WRITE_SIZE = 256 << 10
     LONGEST_INDEX_KEY = 256
     INDEX_STEPS = 1024  # The gaps between entries grow to this share of what came before.
+    STEPS_PER_SECTION = 8
 
 BLOCK_SIZE, HEADER_SIZE = BLOCK, HEADER
 
@@ -118,15 +119,19 @@ cdef class FileStore(Store):
 
 @cython.final
 cdef class RunWriter:
-    """Writes one run at the end of a store. `expected` is about how large it will be."""
+    """Writes one run at the end of a store. `expected` is about how large it will be.
+
+    If it is to be read in very many `sections`, its index gets more entries.
+    """
 
     cdef FileStore file
     cdef Bytes out, index, previous
     cdef bint to_file
-    cdef uint64_t flushed, indexed, blocks
+    cdef uint64_t flushed, indexed, blocks, steps
     cdef readonly uint64_t start, end, records, widest
 
-    def __init__(self, Store target, size_t expected):
+    def __init__(self, Store target, size_t expected, size_t sections=1):
+        self.steps = max(<size_t>INDEX_STEPS, STEPS_PER_SECTION * sections)
         self.to_file = isinstance(target, FileStore)
         if self.to_file:
             self.file, self.out = target, Bytes()
@@ -195,7 +200,7 @@ cdef class RunWriter:
         cdef size_t size = shared_size(key, self.previous.view()) + 1
         if offset == self.start or size > min(key.size, <size_t>LONGEST_INDEX_KEY):
             return 0
-        if offset - self.indexed < (offset - self.start) // INDEX_STEPS:
+        if offset - self.indexed < (offset - self.start) // self.steps:
             return 0
         self.indexed = offset
         self.index.append_sized(span(key.data, size))

@@ -33,6 +33,8 @@ AnySplit = TypeVar("AnySplit", bound=Split)
 class Dataset:
     """Runs that are few enough to be merged at once."""
 
+    on_cluster = False
+
     def __init__(self, form: Form, runs: list[Run], settings: Settings, ledger: Ledger) -> None:
         self.form, self.settings = form, settings
         self.runs = narrow(form, runs, settings, ledger)

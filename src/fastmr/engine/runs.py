@@ -100,12 +100,12 @@ class Spiller:
         self._runs: list[Run] = []
         self._entries = 0
 
-    def keep(self, records: _core.Cursor, size: int) -> None:
-        """Write a run of about `size` bytes."""
+    def keep(self, records: _core.Cursor, size: int, sections: int = 1) -> None:
+        """Write a run of about `size` bytes, with an index that serves that many `sections`."""
         fits = not self._on_disk and Resident.total() + size <= self._settings.resident_runs
         try:
             store = Resident(size) if fits else self._file()
-            writer = _core.RunWriter(store, size)
+            writer = _core.RunWriter(store, size, sections)
             index = writer.write(records)
         except OSError as error:
             raise self._unusable(error) from error

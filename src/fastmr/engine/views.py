@@ -57,7 +57,7 @@ class _Best:
 
 def numbered(data: Dataset) -> Dataset:
     sections = data.sections()
-    view = partial(_numbered, _positions(data, sections))
+    view = partial(_numbered, positions(data, sections))
     return data.resorted(view, sections, Form(typed=True, raw=data.form.raw), "numbering")
 
 
@@ -65,11 +65,11 @@ def _numbered(positions: list[int], section: Section) -> _core.Cursor:
     return _core.Numbered(section.pairs(), 1 + positions[section.order[-1]])
 
 
-def _positions(data: Dataset, sections: list[Section]) -> list[int]:
+def positions(data: Dataset, sections: list[Section]) -> list[int]:
     """How many pairs come before each section, and at last how many there are."""
-    positions = list(accumulate(data.each(count_pairs, sections), initial=0))
-    data.length = positions[-1]
-    return positions
+    counts = list(accumulate(data.each(count_pairs, sections), initial=0))
+    data.length = counts[-1]
+    return counts
 
 
 def parted(
@@ -77,7 +77,7 @@ def parted(
 ) -> Dataset:
     """The same pairs, sorted by part. `_core.part_key` says where each part starts."""
     sections = data.sections()
-    view = partial(_parted, parts, None if by_key else _positions(data, sections), partitioner)
+    view = partial(_parted, parts, None if by_key else positions(data, sections), partitioner)
     by_part = data.resorted(view, sections, data.form.reordered(), "partitioning")
     data.length = by_part.length
     return by_part

@@ -29,7 +29,7 @@ class _Worker:
                 method, *arguments = _opened(message)
                 answer = Message.of(("done", getattr(self, method)(*arguments)))
             except BaseException as error:
-                answer = Message.of(("failed", _portable(error), _portable(error.__cause__)))
+                answer = Message.of(("failed", portable(error), portable(error.__cause__)))
             for stream in (sys.stdout, sys.stderr):  # This process ends by being killed.
                 with suppress(AttributeError, OSError, ValueError):
                     stream.flush()
@@ -71,7 +71,7 @@ def _opened(message: Message) -> list[Any]:
         ) from error
 
 
-def _portable(error: BaseException | None) -> BaseException | None:
+def portable(error: BaseException | None) -> BaseException | None:
     """An exception that cannot make the trip is replaced by its text."""
     try:
         Message.of(error).content()

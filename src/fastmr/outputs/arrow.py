@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import nanoarrow as na
 
@@ -29,26 +29,40 @@ FORMATS = {
 }
 
 
+class Columns(NamedTuple):
+    """What a pass over all pairs found out. It can be pickled."""
+
+    names: list[str]
+    formats: list[str]
+    inferred: dict[int, Any]  # pyarrow's types, for the columns that are left to it
+
+
 class Table:
     """Knows the type of each column. Lists, dates and the like are left to pyarrow."""
 
-    def __init__(self, data: Dataset) -> None:
-        shape = shape_of(data)
-        if shape is None or not shape.kinds:
-            raise FastmrError(
-                "these pairs have tuples of different lengths, so they form no table: "
-                "yield lists, or write .jsonl"
-            )
+    def __init__(self, data: Dataset, columns: Columns | None = None) -> None:
         self._data = data
-        self._names = column_names(shape.keys, len(shape.kinds) - shape.keys)
-        self._formats = [_format(shape, column) for column in range(len(shape.kinds))]
+        self.columns = columns or self._surveyed()
+        self._names, self._formats, inferred = self.columns
         self._types = [
-            self._inferred(column) if format == OBJECTS else FORMATS[format][1]()
+            inferred[column] if format == OBJECTS else FORMATS[format][1]()
             for column, format in enumerate(self._formats)
         ]
         self.schema = na.c_schema(
             na.struct(dict(zip(self._names, self._types, strict=True)), nullable=False)
         )
+
+    def _surveyed(self) -> Columns:
+        shape = shape_of(self._data)
+        if shape is None or not shape.kinds:
+            raise FastmrError(
+                "these pairs have tuples of different lengths, so they form no table: "
+                "yield lists, or write .jsonl"
+            )
+        self._names = column_names(shape.keys, len(shape.kinds) - shape.keys)
+        self._formats = [_format(shape, column) for column in range(len(shape.kinds))]
+        left = [column for column, format in enumerate(self._formats) if format == OBJECTS]
+        return Columns(self._names, self._formats, {index: self._inferred(index) for index in left})
 
     def stream(self) -> object:
         return _core.arrow_stream(self.schema, self._batches(self._data.sections(), STREAM_BATCH))

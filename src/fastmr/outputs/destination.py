@@ -29,12 +29,12 @@ def check_destination(path: str, *, folder: bool, overwrite: bool) -> None:
         if not folder and _is_stream(path):
             return
         if not folder and path.endswith(os.sep):
-            raise _refusal(path, "names a folder; give a file's name, or parts (--parts)")
+            raise refusal(path, "names a folder; give a file's name, or parts (--parts)")
         target = os.path.realpath(path)
         if existing := _status(path):
             _check_replaceable(path, target, existing, folder)
             if not overwrite:
-                raise _exists(path)
+                raise exists_already(path)
             _check_access(target, os.W_OK)
         _check_access(_nearest_folder(target), os.W_OK | os.X_OK)
 
@@ -65,7 +65,7 @@ def output_folder(path: str, overwrite: bool) -> Iterator[str]:
         if not _rename_folder(hidden, target):
             check_destination(path, folder=True, overwrite=overwrite)
             if not overwrite:
-                raise _exists(path)
+                raise exists_already(path)
             _replace_folder(hidden, target)
 
 
@@ -104,7 +104,7 @@ def _new_file(path: str, overwrite: bool) -> Iterator[int]:
             else:
                 _publish_unnamed(fd, target, overwrite)
         except FileExistsError:
-            raise _exists(path) from None
+            raise exists_already(path) from None
 
 
 @contextmanager
@@ -193,16 +193,16 @@ def _keep_file_mode(old_path: str, new_path: str) -> None:
 def _check_replaceable(path: str, target: str, existing: os.stat_result, folder: bool) -> None:
     if not stat.S_ISDIR(existing.st_mode):
         if folder:
-            raise _refusal(path, "is not a folder, so it cannot hold parts; give another name")
+            raise refusal(path, "is not a folder, so it cannot hold parts; give another name")
         return
     if not folder:
-        raise _refusal(path, "is a folder; give a file's name, or parts (--parts)")
+        raise refusal(path, "is a folder; give a file's name, or parts (--parts)")
     if os.path.ismount(target) or os.path.samestat(existing, os.stat(os.curdir)):
-        raise _refusal(path, "is a mount point or the current folder; name a folder inside it")
+        raise refusal(path, "is a mount point or the current folder; name a folder inside it")
     with os.scandir(target) as entries:
         foreign = [e.name for e in entries if e.is_dir() or not re.fullmatch(JOB_FILE, e.name)]
     if foreign:
-        raise _refusal(
+        raise refusal(
             path, f"holds {excerpt(min(foreign))}, which is not a job's output; give another name"
         )
 
@@ -259,9 +259,9 @@ def _explained(path: str) -> Iterator[None]:
         ) from error
 
 
-def _refusal(path: str, problem: str) -> FastmrError:
+def refusal(path: str, problem: str) -> FastmrError:
     return FastmrError(f"the output {harmless(path)} {problem}")
 
 
-def _exists(path: str) -> FastmrError:
-    return _refusal(path, "already exists; give overwrite (--overwrite) to replace it")
+def exists_already(path: str) -> FastmrError:
+    return refusal(path, "already exists; give overwrite (--overwrite) to replace it")

@@ -22,15 +22,20 @@ class Text:
     """The lines of some sections. Each block is valid until the next is asked for."""
 
     def __init__(
-        self, data: Dataset, sections: Sequence[Section], style: Style, progress: Progress
+        self,
+        data: Dataset,
+        sections: Sequence[Section],
+        style: Style,
+        progress: Progress,
+        header: bytes = b"",
     ) -> None:
         self._data, self._sections, self._style, self._progress = data, sections, style, progress
         self._spare: list[_core.Bytes] = []
-        self.pairs = 0
+        self._header, self.pairs = header, 0
 
     def __iter__(self) -> Iterator[Any]:
-        if self._style.name == "csv":
-            yield self._header()
+        if self._header:
+            yield self._header
         for count, block in self._data.stream(self._blocks, self._sections):
             if self._style.name == "jsonl" and self._data.form.raw:
                 require_utf8(block)
@@ -39,9 +44,7 @@ class Text:
             self._spare.append(block)
 
     def _blocks(self, section: Section) -> Iterator[tuple[int, _core.Bytes]]:
-        name, with_key, with_value = self._style
-        spell: Callable[[Any], bytes] = _as_json if name == "jsonl" else _as_text
-        lines = _core.Formatter(section.pairs(), _core.STYLES[name], with_key, with_value, spell)
+        lines = formatter(section, self._style)
         while True:
             try:
                 block = self._spare.pop()
@@ -53,10 +56,17 @@ class Text:
         self._spare.append(block)
         self._progress.advance(section.size)
 
-    def _header(self) -> bytes:
-        first = _core.read_pairs(self._data.section().pairs(), 1) or [(None, None)]
-        keys, values = map(_width, first[0])
-        return ",".join(column_names(keys, values * self._style.with_value)).encode() + b"\n"
+
+def formatter(section: Section, style: Style) -> _core.Formatter:
+    name, with_key, with_value = style
+    spell: Callable[[Any], bytes] = _as_json if name == "jsonl" else _as_text
+    return _core.Formatter(section.pairs(), _core.STYLES[name], with_key, with_value, spell)
+
+
+def csv_header(data: Dataset, style: Style) -> bytes:
+    first = _core.read_pairs(data.section().pairs(), 1) or [(None, None)]
+    keys, values = map(_width, first[0])
+    return ",".join(column_names(keys, values * style.with_value)).encode() + b"\n"
 
 
 def column_names(keys: int, values: int) -> list[str]:

@@ -5,26 +5,29 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, Protocol
+from functools import cached_property, partial
+from typing import Any, BinaryIO, NamedTuple, Protocol
 
 from fastmr import _core
 from fastmr.engine.dataset import Dataset
 from fastmr.engine.progress import Progress
 from fastmr.inputs.decoding import compression_of
 from fastmr.inputs.listing import is_url
-from fastmr.outputs import destination
-from fastmr.outputs.text import Style, Text
+from fastmr.outputs import destination, staging
+from fastmr.outputs.text import Style, Text, csv_header
 
-if TYPE_CHECKING:
-    from fastmr.outputs.arrow import Table
-
+DRAFTS = "_temporary"
 MOST_PARTS = 100_000  # Their names have five digits.
 STYLES = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet"}
 
 
 class Folder(Protocol):
     def create(self, name: str) -> AbstractContextManager[BinaryIO]: ...
+
+    def drafts(self) -> AbstractContextManager[Folder]:
+        """A place where other machines create files. Only those that are accepted stay."""
+
+    def accept(self, draft: str, name: str) -> None: ...
 
 
 class Target(Protocol):
@@ -43,6 +46,15 @@ class LocalFolder(NamedTuple):
 
     def create(self, name: str) -> AbstractContextManager[BinaryIO]:
         return open(os.path.join(self.path, name), "wb")
+
+    @contextmanager
+    def drafts(self) -> Iterator[Folder]:
+        os.mkdir(path := os.path.join(self.path, DRAFTS))
+        yield LocalFolder(path)
+        staging.remove(path)
+
+    def accept(self, draft: str, name: str) -> None:
+        os.rename(os.path.join(self.path, DRAFTS, draft), os.path.join(self.path, name))
 
 
 class LocalTarget:
@@ -97,17 +109,23 @@ class Format(NamedTuple):
 class Writer:
     """Writes ranges of a dataset's records, and counts the bytes."""
 
-    def __init__(self, data: Dataset, format: Format, progress: Progress) -> None:
-        self._data, self._format, self._progress = data, format, progress
+    def __init__(
+        self, data: Dataset, format: Format, progress: Progress | None = None, heading: Any = None
+    ) -> None:
+        """Where `data` is one part of a whole, `heading` is that of the whole."""
+        self._data, self._format, self._progress = data, format, progress or Progress(False)
+        self._given_heading = heading
         self.size = 0
 
     def write(self, file: BinaryIO, low: bytes = b"", high: bytes | None = None) -> None:
         data, (style, compression, _) = self._data, self._format
         if style.name == "parquet":
-            self._table.write_parquet(file, data.section(low, high))
+            from fastmr.outputs.arrow import Table
+
+            Table(data, self._heading).write_parquet(file, data.section(low, high))
             self.size += file.tell() if file.seekable() else 0
             return
-        text = Text(data, data.sections(low, high), style, self._progress)
+        text = Text(data, data.sections(low, high), style, self._progress, self._heading)
         blocks: Iterable[Any] = text
         if compression:
             from fastmr.outputs.compression import compressed
@@ -121,13 +139,30 @@ class Writer:
 
     def write_parts(self, folder: Folder, prefix: str, parts: int) -> None:
         """Unless there is just one part, the dataset must be sorted by part."""
-        for part in range(parts):
-            bounds = map(_core.part_key, (part, part + 1)) if parts > 1 else ()
-            with folder.create(f"{prefix}{part:05}{self._format.suffix}") as file:
-                self.write(file, *bounds)
+        bounds = {
+            f"{prefix}{part:05}{self._format.suffix}": (
+                (_core.part_key(part), _core.part_key(part + 1)) if parts > 1 else (b"", None)
+            )
+            for part in range(parts)
+        }
+        if self._data.on_cluster:
+            from fastmr.outputs.drafts import write_on_workers
+
+            new_writer = partial(Writer, format=self._format, heading=self._heading)
+            self.size += write_on_workers(self._data, bounds, folder, new_writer, self._progress)
+            return
+        for name, (low, high) in bounds.items():
+            with folder.create(name) as file:
+                self.write(file, low, high)
 
     @cached_property
-    def _table(self) -> Table:
-        from fastmr.outputs.arrow import Table
+    def _heading(self) -> Any:
+        """What all parts have in common: Parquet's columns, or the bytes that text starts with."""
+        style = self._format.style
+        if self._given_heading is not None:
+            return self._given_heading
+        if style.name == "parquet":
+            from fastmr.outputs.arrow import Table
 
-        return Table(self._data)
+            return Table(self._data).columns
+        return csv_header(self._data, style) if style.name == "csv" else b""
