@@ -6,13 +6,21 @@ import codecs
 import os
 import sys
 from collections.abc import Callable
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 from fastmr.errors import InputError
 
 Read = Callable[[int], bytes]
 
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
+UNDECODABLE = (
+    "these bytes do not decode (as UTF-8, unless another encoding was named); give the file's "
+    'encoding (--encoding), such as "gbk" or "cp1252"'
+)
+BINARY = (
+    "these bytes are binary data, or UTF-16 with no byte-order mark; leave the file out, or give "
+    'its encoding (--encoding), such as "utf-16-le"'
+)
 
 # UTF-32's little-endian mark starts with UTF-16's, so it comes first.
 _MARKS = {
@@ -32,6 +40,10 @@ _SIGNATURES = {
     b"\x89PNG\r\n": "a PNG image; leave it out",
     b"\xff\xd8\xff": "a JPEG image; leave it out",
     b"\x7fELF": "a compiled program; leave it out",
+    b"7z\xbc\xaf\x27\x1c": "a 7-Zip archive; unpack it",
+    b"Rar!\x1a\x07": "a RAR archive; unpack it",
+    b"SEQ\x06": "a Hadoop SequenceFile; turn it into text with hadoop fs -text",
+    b"\x04\x22\x4d\x18": "LZ4 data; pipe it through lz4cat",
     b"\x1f\x8b\x08": "gzip data; name it *.gz, or pipe it through zcat",
     b"\xfd7zXZ\0": "xz data; name it *.xz, or pipe it through xzcat",
     b"\x28\xb5\x2f\xfd": "zstd data; name it *.zst, or pipe it through zstdcat",
@@ -43,6 +55,7 @@ _SIGNATURES = {
 _SIGNATURE_STARTS = tuple(_SIGNATURES)
 _TAR_MAGIC = (257, (b"ustar\0", b"ustar  \0"))
 _SNIFFED = 512
+_STORED_BLOCK = 128 << 10
 
 
 def compression_of(name: str) -> str | None:
@@ -50,18 +63,46 @@ def compression_of(name: str) -> str | None:
     return suffix if suffix in COMPRESSED else None
 
 
-def decompressed(file: BinaryIO, suffix: str) -> BinaryIO:
+def decompressed(file: BinaryIO, suffix: str) -> Read:
     if suffix == ".gz":
-        from isal import igzip as codec
-    elif suffix == ".bz2":
-        import bz2 as codec  # type: ignore[no-redef]
-    elif suffix == ".xz":
-        import lzma as codec  # type: ignore[no-redef]
-    elif sys.version_info >= (3, 14):
-        from compression import zstd as codec
+        from isal import igzip
+
+        return cast("BinaryIO", igzip.open(file, "rb")).read  # type: ignore[no-untyped-call]
+    if suffix == ".bz2":
+        import bz2
+
+        return _Members(file, bz2.BZ2Decompressor).read
+    if suffix == ".xz":
+        import lzma
+
+        return _Members(file, lzma.LZMADecompressor).read
+    if sys.version_info >= (3, 14):
+        from compression import zstd
     else:
-        from backports import zstd as codec  # type: ignore[no-redef]
-    return cast("BinaryIO", codec.open(file, "rb"))  # type: ignore[no-untyped-call]
+        from backports import zstd
+    return _Members(file, zstd.ZstdDecompressor).read
+
+
+class _Members:
+    """Concatenated members. `bz2.open` and its kin take a damaged one for the end of the file."""
+
+    def __init__(self, file: BinaryIO, new_decompressor: Callable[[], Any]) -> None:
+        self._file, self._new, self._member = file, new_decompressor, new_decompressor()
+
+    def read(self, size: int) -> bytes:
+        while True:
+            data = b""
+            if self._member.eof:
+                data = self._member.unused_data
+                while not (data := data.lstrip(b"\0")):  # Zeros may pad a member.
+                    if not (data := self._file.read(_STORED_BLOCK)):
+                        return b""
+                self._member = self._new()
+            elif self._member.needs_input and not (data := self._file.read(_STORED_BLOCK)):
+                raise EOFError("it ends within a member")
+            text: bytes = self._member.decompress(data, size)
+            if text:
+                return text
 
 
 def codec_of(head: bytes, name: str, encoding: str | None) -> tuple[str, int]:

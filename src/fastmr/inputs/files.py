@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, BinaryIO
@@ -43,14 +44,19 @@ class File(Stream):
         if self.compression or rules.framing.whole:
             yield from super().splits(number, rules)
             return
-        window = self.window(0, min(self.size, HEAD_SIZE + LONGEST_MARK))
+        window = self.window(0, min(self.size, LONGEST_MARK + HEAD_SIZE + 1))
         head, codec, start = bytes(window), "utf-8", 0
         if not rules.framing.raw:
             codec, start = codec_of(head, self.name, rules.encoding)
         if codec != "utf-8":
             yield from super().splits(number, rules)
             return
-        layout = rules.layout(head[start:], len(head) == self.size, self.name)
+
+        def peek(size: int) -> bytes:
+            stop = min(start + size, self.size)
+            return head[start:] if stop <= len(head) else bytes(self.window(start, stop))
+
+        layout = rules.layout(peek, self.name)
         start += layout.start if layout else 0
         if len(head) == self.size <= rules.split_size:
             line = 1 + window.cut(0, start).count_lines() if start else 1
@@ -87,7 +93,8 @@ class LocalFile(File):
         self.name, self.path, self.size = name, path, status.st_size
         self.compression = compression_of(name)
         self._inode, self._modified = status.st_ino, status.st_mtime_ns
-        self.identity = path, self._inode, self._modified
+        # A file can be rewritten within one tick of its clock, so each listing is a version.
+        self.identity = path, self._inode, self._modified, time.monotonic_ns()
 
     def window(self, start: int, stop: int) -> _core.Chunk:
         size = stop - start

@@ -79,9 +79,10 @@ class _Lister:
             raise InputError("no file matches this pattern", pattern)
         own = self._excluded and self._output
         output = os.path.join(os.path.realpath(own), "") if own else None
+        markers = set(JOB_MARKERS).difference(pattern.split(os.sep))
         covered = None  # `**` lists what is inside a folder too, and it must be read only once.
         for name in sorted(matches, key=lambda name: name.split(os.sep)):
-            if os.path.basename(name) in JOB_MARKERS or (covered and name.startswith(covered)):
+            if markers.intersection(name.split(os.sep)) or (covered and name.startswith(covered)):
                 continue
             covered = os.path.join(name, "")
             if not (output and os.path.realpath(name).startswith(output)):

@@ -10,12 +10,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fastmr import _core
 from fastmr.errors import InputError
+from fastmr.inputs.decoding import BINARY, UNDECODABLE
 from fastmr.ledger import Ledger
 
 if TYPE_CHECKING:
     from fastmr.tables import Layout
 
-HEAD_SIZE = 64 << 10  # A file's layout is settled from this much.
+HEAD_SIZE = 64 << 10  # A file's layout is settled from this much,
+LONG_HEAD_SIZE = 1 << 20  # or from this much, if that shows
+FEW_LINES = 16  # no more lines than this.
 
 Order = tuple[int, ...]
 
@@ -38,9 +41,14 @@ class Rules(NamedTuple):
     encoding: str | None
     portable: bool  # Splits may be loaded in another process.
 
-    def layout(self, head: bytes, whole: bool, name: str) -> Layout | None:
-        settle = self.framing.settle
-        return settle and settle(head[:HEAD_SIZE], whole and len(head) <= HEAD_SIZE, name)
+    def layout(self, peek: Callable[[int], bytes], name: str) -> Layout | None:
+        """`peek(size)` gives at least that much of the text's start, or all of the text."""
+        if self.framing.settle is None:
+            return None
+        size, head = HEAD_SIZE, peek(HEAD_SIZE + 1)
+        if len(head) > size and all(head.count(end, 0, size) <= FEW_LINES for end in b"\n\r"):
+            size, head = LONG_HEAD_SIZE, peek(LONG_HEAD_SIZE + 1)
+        return self.framing.settle(head[:size], len(head) <= size, name)
 
     def boundaries(self, chunk: _core.Chunk, layout: Layout | None) -> _core.Boundaries:
         return _core.Boundaries(chunk, self.framing.raw, quoting_separator(layout))
@@ -158,8 +166,7 @@ class Piece:
 
     def _refuse(self, ledger: Ledger, position: int, line: bytes) -> None:
         ledger.bad_record(
-            "these bytes do not decode (as UTF-8, unless another encoding was named); give the "
-            'file\'s encoding (--encoding), such as "gbk" or "cp1252"',
+            BINARY if b"\0" in line else UNDECODABLE,
             line.rstrip(b"\r\n").decode(errors="replace"),
             self.name,
             lambda: self.line_at(position),

@@ -38,11 +38,11 @@ class Stream(Source):
     def _reader(self, stored: _Stored) -> Read:
         if self.compression is None:
             return stored.read
-        inflated = decompressed(stored, self.compression)  # type: ignore[arg-type]
+        inflate = decompressed(stored, self.compression)  # type: ignore[arg-type]
 
         def read(size: int) -> bytes:
             try:
-                data = inflated.read(size)
+                data = inflate(size)
                 if not stored.count:
                     raise EOFError("it is empty")
             except (FastmrError, MemoryError):
@@ -140,7 +140,7 @@ def cut_text(read: Read, name: str, rules: Rules) -> Iterator[Piece]:
             raise rules.too_long(name, 1)
         yield Piece(name, buffer.chunk, None, 1)
         return
-    layout = rules.layout(bytes(buffer.fill(HEAD_SIZE + 1)), buffer.ended, name)
+    layout = rules.layout(lambda size: bytes(buffer.fill(size)), name)
     line = 1 + buffer.take(layout.start if layout else 0).count_lines()
     for index in count():
         chunk = buffer.take(_find_cut(buffer, name, line, layout, rules))
