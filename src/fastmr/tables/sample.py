@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from fastmr.errors import InputError
+from fastmr.inputs.decoding import BINARY, UNDECODABLE
 from fastmr.tables.layout import NO_QUOTES, RFC_4180, WHITE_SPACE, WHOLE_FIELD
 
 LINE_END = r"\r\n?|\n"
@@ -83,11 +84,8 @@ class Sample:
 
     def check_encoding(self, end: int) -> None:
         if invalid := re.search("[\udc80-\udcff]", self.text[:end]):
-            raise InputError(
-                "the text is not valid UTF-8; give encoding (--encoding), such as gbk or cp1252",
-                self.path,
-                self._line_number(invalid.start()),
-            )
+            problem = BINARY if "\0" in self.text else UNDECODABLE
+            raise InputError(problem, self.path, self._line_number(invalid.start()))
 
     def error(self, problem: str, row: Row) -> InputError:
         """Make the error for a row, unless a wrong encoding is the likelier cause."""
