@@ -6,7 +6,7 @@ The group is a kind, then:
 
     NONE_KEY
     NUMBER_KEY            the greatest double not above the number, in 8 ordered bytes; then a
-                          size and that many bytes of what an integer exceeds it by
+                          size and that many bytes of what the number exceeds it by
     TEXT_KEY, BYTES_KEY   the bytes, with 00 as 01 01 and 01 as 01 02; then 00
     TUPLE_KEY             groups; then 00
 
@@ -130,6 +130,7 @@ cdef int put_orderable(Bytes out, Bytes spellings, object value, int depth) exce
     cdef Bytes encoded = Bytes()
     cdef const uint8_t* at
     cdef double floor
+    cdef bytes digits
     if type(value) is tuple:
         if depth == 0:
             raise TypeError(f"cannot order tuples nested more than {<int>DEEPEST} deep")
@@ -137,14 +138,8 @@ cdef int put_orderable(Bytes out, Bytes spellings, object value, int depth) exce
         for item in value:
             put_orderable(out, spellings, item, depth - 1)
         return out.push(END_OF_KEY)
-    if type(value) is int and value.bit_length() > 63:
-        if value.bit_length() > 1023:
-            raise TypeError("cannot order an integer of 2**1023 or more: use its text")
-        floor = value
-        if int(floor) > value:
-            floor = nextafter(floor, -INFINITY)
-        excess = value - int(floor)
-        digits = excess.to_bytes((excess.bit_length() + 7) // 8, "big")
+    if type(value) is objects().Fraction or type(value) is int and value.bit_length() > 63:
+        floor, digits = objects().floor_and_excess(value)
         spellings.push(AS_INT)
         put_floor(out, floor)
         out.push(len(digits))

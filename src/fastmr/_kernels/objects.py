@@ -16,6 +16,8 @@ from typing import Any
 
 from fastmr.errors import FastmrError, excerpt
 
+FRACTION_BYTES = 32  # With a double's 53 bits, they tell 90 decimal digits apart.
+
 _NEVER_ROUND = decimal.Context(decimal.MAX_PREC, Emin=decimal.MIN_EMIN, Emax=decimal.MAX_EMAX)
 _MICROSECOND = datetime.timedelta(microseconds=1)
 
@@ -67,12 +69,30 @@ def orderable(value: Any) -> Any:
     if isinstance(value, datetime.date):
         return value.toordinal()
     if isinstance(value, Decimal | Fraction):
-        return int(value) if _is_finite(value) and value == int(value) else float(value)
+        if _is_finite(value) and value == int(value):
+            return int(value)
+        nearest = float(value)  # All that is ever shown of an Unrounded.
+        is_finer = abs(nearest) < 2**53 and value != nearest and not isinstance(value, Unrounded)
+        return Fraction(value) if is_finer else nearest
     if value is None or isinstance(value, int | float | str | bytes):
         return value
     raise TypeError(
         f"cannot order the value {excerpt(value)}: use numbers, text, bytes, dates or tuples"
     )
+
+
+def floor_and_excess(number: int | Fraction) -> tuple[float, bytes]:
+    """The greatest double not above a large integer or a small fraction, and the rest, in order."""
+    if abs(number) >= 2**1023:
+        raise TypeError("cannot order an integer of 2**1023 or more: use its text")
+    floor = float(number)
+    if floor > number:
+        floor = math.nextafter(floor, -math.inf)
+    if isinstance(number, int):
+        excess = number - int(floor)
+        return floor, excess.to_bytes((excess.bit_length() + 7) // 8)
+    steps = (number - Fraction(floor)) / Fraction(math.ulp(floor))
+    return floor, int(steps * 256**FRACTION_BYTES).to_bytes(FRACTION_BYTES)
 
 
 def _is_finite(number: Any) -> bool:

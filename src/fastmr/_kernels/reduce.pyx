@@ -1,6 +1,7 @@
 """Native reducers: cursors that fold the summaries of each key into one record."""
 
 cimport cython
+from libc.math cimport isnan
 from libc.stdint cimport uint8_t, uint64_t
 
 from .bits cimport Span, after, same, span, starts_with
@@ -9,7 +10,9 @@ from .keys cimport END_OF_KEY, group_size
 from .memory cimport Bytes
 from .numbers cimport INTEGER, Exact, exact
 from .summary cimport ORDER, SUM, Summary
-from .values cimport NONE, TUPLE, put_integer, put_rounded, put_tagged, read_exact
+from .values cimport (
+    FLOAT, NONE, TUPLE, put_integer, put_rounded, put_tagged, read_double, read_exact, read_tag,
+)
 
 cdef enum Answer:
     COUNT
@@ -150,10 +153,16 @@ cdef class Reduced(Fold):
             return put_final(out, self.summary.most.view())
         if answer == EARLIEST:
             return out.append(after(self.summary.first.view(), 1 + self.summary.first.data[0]))
+        if is_nan(self.summary.least.view()):  # NaN is the least wherever there is one.
+            return out.append(self.summary.least.view())
         if self.summary.count % 2:
             return put_final(out, self.lower.view())
         self.middle.count = 2
         return self.middle.write_mean(out, False)
+
+
+cdef inline bint is_nan(Span value) noexcept nogil:
+    return read_tag(&value.data) == FLOAT and isnan(read_double(&value.data))
 
 
 cdef int put_final(Bytes out, Span value) except -1 nogil:
