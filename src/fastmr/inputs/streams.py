@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import count
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -34,6 +34,12 @@ class Stream(Source):
             for index, piece in enumerate(cut_text(self._reader(stored), self.name, rules)):
                 yield Loaded((number, index), stored.count - reported, piece, len(piece.chunk))
                 reported = stored.count
+
+    @contextmanager
+    def reading(self) -> Iterator[Read]:
+        """Its bytes, decompressed but neither decoded nor cut."""
+        with self.open() as file:
+            yield self._reader(_Stored(file, self.name))
 
     def _reader(self, stored: _Stored) -> Read:
         if self.compression is None:
