@@ -42,7 +42,7 @@ def run(
     output = STANDARD_OUTPUT if arguments.output is None else arguments.output
     with usage(arguments):
         _check(arguments, output)
-        Format.of(output, True, lines, False)
+        Format.of(output, not lines, lines, False)
         Settings.of(**options)
     target_for(output, arguments.overwrite, None).check(folder=arguments.parts is not None)
     own = "/dev/stdout" if output == STANDARD_OUTPUT else output

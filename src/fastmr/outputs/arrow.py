@@ -11,8 +11,8 @@ import nanoarrow as na
 from fastmr import _core
 from fastmr.engine.dataset import BLOCK, Dataset
 from fastmr.engine.sections import Section
-from fastmr.errors import FastmrError, harmless, needs_extra
-from fastmr.outputs.columns import OBJECTS, Shape, batches, shape_of
+from fastmr.errors import FastmrError, excerpt, harmless, needs_extra
+from fastmr.outputs.columns import OBJECTS, Shape, batches, table_shape
 from fastmr.outputs.text import column_names, require_utf8
 
 STREAM_BATCH = 4 * BLOCK
@@ -53,12 +53,7 @@ class Table:
         )
 
     def _surveyed(self) -> Columns:
-        shape = shape_of(self._data)
-        if shape is None or not shape.kinds:
-            raise FastmrError(
-                "these pairs have tuples of different lengths, so they form no table: "
-                "yield lists, or write .jsonl"
-            )
+        shape = table_shape(self._data)
         self._names = column_names(shape.keys, len(shape.kinds) - shape.keys)
         self._formats = [_format(shape, column) for column in range(len(shape.kinds))]
         left = [column for column, format in enumerate(self._formats) if format == OBJECTS]
@@ -85,7 +80,13 @@ class Table:
         format, kind = self._formats[index], self._types[index]
         if format == OBJECTS:
             with self._converting(index) as pyarrow:
-                return na.c_array(pyarrow.array(column.objects, kind))
+                array = pyarrow.array(column.objects, kind)
+                stored = array.to_pylist()
+            # pyarrow would cut a time down to its date, or take a number for a day.
+            for value, back in zip(column.objects, stored, strict=True):
+                if not _is_kept(value, back):
+                    raise self._misfit(index, f"{excerpt(value)} would become {excerpt(back)}")
+            return na.c_array(array)
         if format == "U" and self._data.form.raw:
             require_utf8(column.data)
         offsets = [column.offsets] if format in "UZ" else []
@@ -107,7 +108,7 @@ class Table:
             import pyarrow
         try:
             yield pyarrow
-        except (pyarrow.ArrowException, OverflowError, UnicodeError) as error:
+        except (pyarrow.ArrowException, OverflowError, TypeError, ValueError) as error:
             raise self._misfit(index, harmless(str(error))) from None
 
     def _misfit(self, index: int, reason: str) -> FastmrError:
@@ -115,6 +116,14 @@ class Table:
             f"the column {self._names[index]} fits no one Arrow type without loss ({reason}): "
             "convert its values, or write .tsv or .jsonl"
         )
+
+
+def _is_kept(value: Any, stored: Any) -> bool:
+    if isinstance(stored, dict):
+        return all(_is_kept(item, stored.get(name)) for name, item in dict(value).items())
+    if isinstance(stored, list):
+        return all(map(_is_kept, value, stored))
+    return bool(value == stored or value != value)
 
 
 def _format(shape: Shape, column: int) -> str:

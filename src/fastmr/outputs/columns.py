@@ -10,6 +10,7 @@ from typing import NamedTuple
 from fastmr import _core
 from fastmr.engine.dataset import Dataset
 from fastmr.engine.sections import Section
+from fastmr.errors import FastmrError
 
 OBJECTS = "O"
 
@@ -37,6 +38,16 @@ def shape_of(data: Dataset) -> Shape | None:
         return Shape(1, [_core.KINDS["text"], _core.KINDS["int"]][: 1 + data.form.has_values])
     columns = zip(*(shape.kinds for shape in shapes), strict=True)
     return Shape(shapes[0].keys, [reduce(or_, kinds) for kinds in columns])
+
+
+def table_shape(data: Dataset) -> Shape:
+    shape = shape_of(data)
+    if shape is None or not shape.kinds:
+        raise FastmrError(
+            "these pairs form no table, since their tuples differ in length or some lack one: "
+            "map them to one shape, or write .tsv or .jsonl"
+        )
+    return shape
 
 
 def _survey(with_value: bool, section: Section) -> tuple[int, list[int]] | None:

@@ -64,6 +64,10 @@ def formatter(section: Section, style: Style) -> _core.Formatter:
 
 
 def csv_header(data: Dataset, style: Style) -> bytes:
+    if data.form.typed:  # Only typed pairs can differ in shape.
+        from fastmr.outputs.columns import table_shape
+
+        table_shape(data)
     first = _core.read_pairs(data.section().pairs(), 1) or [(None, None)]
     keys, values = map(_width, first[0])
     return ",".join(column_names(keys, values * style.with_value)).encode() + b"\n"

@@ -101,7 +101,9 @@ class Format(NamedTuple):
         style = Style(STYLES.get(suffix, "raw" if raw else "tsv"), with_value=has_values)
         if lines and style.name != "parquet":
             style = Style("raw", with_key=lines == "keys", with_value=lines == "values")
-        elif lines == "values" or (compression and style.name == "parquet"):
+        elif style.name == "parquet" and (
+            compression or lines == "values" or (lines and has_values)
+        ):
             raise ValueError("a Parquet file has all columns, and compresses itself")
         return cls(style, compression, (suffix if suffix in STYLES else "") + (compression or ""))
 
