@@ -67,7 +67,7 @@ def find_csv_table(sample: Sample, given: str | None, header: bool) -> Table:
     """With every column wanted, the separator is the one that makes most rows equally wide."""
     seps = _named_sep(sample, given) or [*([","] if sample.is_csv else []), *MARKS]
     rows = {sep: _first_rows(sample, sep) for sep in seps}
-    sep = max(seps, key=lambda sep: usual_width(rows[sep])[1])
+    sep = max(seps, key=lambda sep: usual_width(rows[sep])[1] / (len(rows[sep]) or 1))
     table = by_shape(sep, rows[sep], header)
     if len(seps) > 1 and not is_most(
         sum(len(row.fields) > 1 for row in table.rows), len(table.rows) - len(table.titles)
