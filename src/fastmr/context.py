@@ -7,6 +7,9 @@ from typing import Protocol
 
 from fastmr.ledger import Ledger
 
+# What `fastmr run` calls a script. Not `__main__`, so that its own guarded run is left out.
+SCRIPT_MODULE = "__fastmr_script__"
+
 
 class Place(Protocol):
     ledger: Ledger

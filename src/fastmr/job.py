@@ -20,7 +20,6 @@ from fastmr.reducers import Aggregate, Reducer
 from fastmr.result import Parting, Partitioner, Result
 from fastmr.value import Value
 
-GENERATOR_FLAG = 0x20  # inspect.CO_GENERATOR; that module is slow to import.
 COMBINER_FORM = "def combiner(key, values): return sum(values)"
 
 AnyMapper = Mapper | Callable[[Any], Any]
@@ -154,8 +153,13 @@ def _check_combiner(job: Job) -> None:
             "a combiner only goes with a reducer function. Native reducers combine by themselves, "
             "and a sum under a mean would be wrong: give no combiner"
         )
-    flags = getattr(getattr(job.combiner, "__code__", None), "co_flags", 0)
-    if job.combiner is job.reducer or flags & GENERATOR_FLAG or not callable(job.combiner):
+    from inspect import isgeneratorfunction
+
+    if (
+        job.combiner is job.reducer
+        or isgeneratorfunction(job.combiner)
+        or not callable(job.combiner)
+    ):
         raise TypeError(
             "a combiner is a function of its own that returns one value, and yields no pairs: "
             + COMBINER_FORM

@@ -130,7 +130,9 @@ def _parser(name: str, description: str, example: str) -> ArgumentParser:
 
 def parse(words: list[str]) -> Namespace:
     """Only the chosen command's parser is built."""
-    name = words[0] if words and words[0] in COMMANDS else _overview().parse_args(words[:1]).name
+    if not words:
+        _overview().exit(2, _overview().format_help())
+    name = words[0] if words[0] in COMMANDS else _overview().parse_args(words[:1]).name
     command = COMMANDS[name]
     parser = _parser(f"fastmr {name}", command.summary, f"fastmr {name} {command.example}")
     parser.usage = f"%(prog)s {'SCRIPT.py[:NAME] ' * (name == 'run')}[options] INPUT..."

@@ -5,11 +5,10 @@ from __future__ import annotations
 import os
 import sys
 
+from fastmr.context import SCRIPT_MODULE
 from fastmr.errors import FastmrError, excerpt, harmless
 from fastmr.job import Job
 from fastmr.mappers.functions import user_code
-
-MODULE = "__fastmr_script__"  # Not `__main__`, so that the script's own guarded run is left out.
 
 
 def load_job(spec: str) -> Job:
@@ -37,7 +36,7 @@ def _run(path: str) -> dict[str, object]:
             source = file.read()
     except OSError as error:
         raise FastmrError(f"cannot read {harmless(path)}: {error.strerror}") from None
-    module = sys.modules[MODULE] = type(sys)(MODULE)
+    module = sys.modules[SCRIPT_MODULE] = type(sys)(SCRIPT_MODULE)
     module.__file__ = path
     cloudpickle.register_pickle_by_value(module)
     sys.path.insert(0, os.path.dirname(os.path.realpath(path)))

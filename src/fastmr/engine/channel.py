@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import io
+import linecache
+import marshal
 import os
 import pickle
 import socket
 import struct
 from collections.abc import Callable
+from types import CodeType
 from typing import Any, NamedTuple, TypeVar
 from weakref import WeakValueDictionary
 
@@ -44,12 +47,24 @@ def _file_at(index: int) -> Scratch:
     raise NotImplementedError("only a Message can be unpickled with its files")
 
 
+def _code(marshalled: bytes, source: Any) -> CodeType:
+    code: CodeType = marshal.loads(marshalled)
+    if source:
+        linecache.cache[code.co_filename] = source
+    return code
+
+
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self, buffer: io.BytesIO) -> None:
         super().__init__(buffer)
         self.files: list[Scratch] = []
 
     def reducer_override(self, value: object) -> Any:
+        if type(value) is CodeType:
+            # Tracebacks need the file's name, which cloudpickle drops, and a notebook cell's text.
+            source = linecache.cache.get(value.co_filename, ())
+            in_no_file = len(source) > 1 and source[1] is None
+            return _code, (marshal.dumps(value), in_no_file and source)
         if not isinstance(value, Scratch):
             return super().reducer_override(value)
         self.files.append(value)

@@ -57,8 +57,9 @@ class _Process:
                 return content[0]
             if kind == "failed":
                 raise content[0] from content[1]
-            found = getattr(sys.modules["__main__"], content[0], None)
-            self._channel.send(_pickled(found, f"the class {content[0]}"))
+            module, name = content
+            found = getattr(sys.modules.get(module), name, None)
+            self._channel.send(_pickled(found, f"the class {name}"))
 
     def stop(self) -> int:
         """End the worker and whatever it started. Returns its exit status."""

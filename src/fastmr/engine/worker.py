@@ -6,9 +6,11 @@ import socket
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from fastmr import system
+from fastmr.context import SCRIPT_MODULE
 from fastmr.engine.channel import Channel, Message
 from fastmr.engine.runs import Spiller
 from fastmr.engine.tasks import Output, Task
@@ -50,12 +52,12 @@ class _Worker:
         self._task, self._spiller = None, task.spiller
         return task.finish()
 
-    def look_up(self, name: str) -> object:
+    def look_up(self, module: str, name: str) -> object:
         """Fetch a class of the user's script, so that its instances pickle by name here too."""
         if not name.startswith("__"):
-            self._channel.send(Message.of(("look up", name)))
+            self._channel.send(Message.of(("look up", module, name)))
             if found := self._channel.receive().content():
-                return vars(sys.modules["__main__"]).setdefault(name, found)
+                return vars(sys.modules[module]).setdefault(name, found)
         raise AttributeError(f"the main script has no class {name!r}")
 
 
@@ -71,13 +73,28 @@ def _opened(message: Message) -> list[Any]:
         ) from error
 
 
-def portable(error: BaseException | None) -> BaseException | None:
-    """An exception that cannot make the trip is replaced by its text."""
-    try:
-        Message.of(error).content()
-    except Exception:
-        return RuntimeError(excerpt(error))
-    return error
+def portable(error: BaseException | None) -> Any:
+    """What arrives as the exception, or else as its text."""
+    for form in (error, _Parts(error)):
+        with suppress(Exception):
+            Message.of(form).content()
+            return form
+    return RuntimeError(excerpt(error))
+
+
+class _Parts:
+    """An exception that pickles without a call to its `__init__`, which may not take `args`."""
+
+    def __init__(self, error: Any) -> None:
+        self._error = error
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        kind = type(self._error)
+        return _new_error, (kind, self._error.args), vars(self._error)
+
+
+def _new_error(kind: type[BaseException], arguments: tuple[object, ...]) -> BaseException:
+    return kind.__new__(kind, *arguments)
 
 
 def serve(descriptor: int, parent: int) -> None:
@@ -85,7 +102,8 @@ def serve(descriptor: int, parent: int) -> None:
     end = socket.socket(fileno=descriptor)
     end.set_inheritable(False)
     worker = _Worker(Channel(end))
-    script = sys.modules["__main__"] = type(sys)("__main__")
-    vars(script)["__getattr__"] = worker.look_up
+    for name in ("__main__", SCRIPT_MODULE):
+        script = sys.modules[name] = type(sys)(name)
+        vars(script)["__getattr__"] = partial(worker.look_up, name)
     with suppress(EOFError):
         worker.serve()
