@@ -67,10 +67,7 @@ def test_results_go_to_standard_output_and_all_else_to_standard_error(cli):
 
 
 def test_the_locale_changes_nothing(cli, save):
-    save(
-        "import fastmr\njob = fastmr.Job(lambda line: [(w, 1) for w in line.split()], fastmr.Sum())",
-        "a.py",
-    )
+    save("import fastmr as fm\njob = fm.Job(fm.Batch(lambda ls: ls[0].split()), fm.Sum())", "a.py")
     plain = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     for words in (["wordcount"], ["run", "a.py"]):
         done = cli(*words, input="大学 é a 大学 Z".encode(), env=plain)

@@ -54,17 +54,23 @@ def _code(marshalled: bytes, source: Any) -> CodeType:
     return code
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+class CodePickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """Keeps what tracebacks need: a function's file name, which cloudpickle drops, or its cell."""
+
+    def reducer_override(self, value: object) -> Any:
+        if type(value) is not CodeType:
+            return super().reducer_override(value)
+        source = linecache.cache.get(value.co_filename, ())
+        in_no_file = len(source) > 1 and source[1] is None
+        return _code, (marshal.dumps(value), in_no_file and source)
+
+
+class _Pickler(CodePickler):
     def __init__(self, buffer: io.BytesIO) -> None:
         super().__init__(buffer)
         self.files: list[Scratch] = []
 
     def reducer_override(self, value: object) -> Any:
-        if type(value) is CodeType:
-            # Tracebacks need the file's name, which cloudpickle drops, and a notebook cell's text.
-            source = linecache.cache.get(value.co_filename, ())
-            in_no_file = len(source) > 1 and source[1] is None
-            return _code, (marshal.dumps(value), in_no_file and source)
         if not isinstance(value, Scratch):
             return super().reducer_override(value)
         self.files.append(value)

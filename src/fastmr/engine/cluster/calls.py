@@ -15,13 +15,13 @@ from itertools import count, islice
 from typing import Any, TypeVar
 from weakref import WeakSet
 
-import cloudpickle
 import dask.config
 from distributed import Client, KilledWorker
 from distributed.client import ClosedClientError
 
 import fastmr
 from fastmr import _core
+from fastmr.engine.channel import CodePickler
 from fastmr.engine.cluster.entry import Answer, door
 from fastmr.engine.cluster.keeper import Receipt
 from fastmr.engine.cluster.transfer import Lost, Places
@@ -234,7 +234,7 @@ class Distant:
         raise NotImplementedError
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+class _Pickler(CodePickler):
     def reducer_override(self, value: object) -> Any:
         if isinstance(value, Distant):
             return value.reduced_for_worker()
