@@ -2,8 +2,8 @@
 
     batch -> slots -> this thread's table -> shared partitions -> summaries -> the next sink
 
-A private table is fastest while keys repeat. When it is full it moves to the partitions, which
-keep each key once however many threads there are. When keys hardly repeat it is bypassed.
+The private table is small enough for the processor's caches and takes the frequent keys. The
+partitions keep each of the others once, however many threads there are.
 """
 
 cimport cython
@@ -13,17 +13,16 @@ from cpython.pythread cimport (
     PyThread_type_lock,
 )
 from libc.stdint cimport uint8_t, uint16_t, uint64_t
-from libc.string cimport memcpy
 
 from fastmr._kernels.batch cimport BATCH, Batch, Origin, Sink, Stage
-from fastmr._kernels.bits cimport Span, copy, likely, load, prefetch, unlikely
+from fastmr._kernels.bits cimport Span, after, copy, likely, load, prefetch, unlikely
 from fastmr._kernels.hash cimport hash_bytes, hash_words, scale_hash
 from fastmr._kernels.memory cimport Bytes, checkpoint
-from fastmr._kernels.numbers cimport ENCODED, INTEGER, MISSING, Number, widened
+from fastmr._kernels.numbers cimport ENCODED, INTEGER, MISSING, Number, number, widened
 from fastmr._kernels.summary cimport FIRST, LEAST, MOST, SUM, summarise_pair
 from fastmr._kernels.table cimport (
     COUNTS, LONGEST_KEY, LONGEST_SHORT_KEY, RANGES, SUMS, CountSlot, RangeSlot, Shape, Slot,
-    SumSlot, Table, count_of, hashed_head, is_long, key_of, slot_size, tally_of, total_of,
+    SumSlot, Table, copy_slot, count_of, hashed_head, is_long, key_of, slot_size, tally_of, total_of,
 )
 from fastmr._kernels.values cimport put_exact
 
@@ -31,9 +30,18 @@ from os import urandom
 
 cdef enum:
     PARCEL = 512  # slots that wait for a partition, so that its lock is seldom taken
+    PARCEL_STRIDE = PARCEL + 2  # Parcels that start a power of two apart would share cache sets.
     WAITING_KEYS = 256 << 10
-    TRIAL = 1 << 17  # keys, after which a private table is judged by how often they repeated
-    BYPASS = 64  # times as many pairs as a failed trial took, until the next
+    TRIAL = 1 << 16  # pairs, after which a frozen table is judged by how many it missed
+    BYPASS = 1 << 23  # pairs, after which a bypassed table gets another try
+    SENT_AT_ONCE = 256
+    LONGEST_SUMMARY = 128
+
+# What a thread does with its private table.
+cdef enum Mode:
+    FILLING  # All keys go in.
+    FROZEN  # It is full and its keys still come often. Other keys go to the partitions.
+    BYPASSED  # Keys hardly repeated, so all go to the partitions.
 
 # The kernels' public names. Each module is loaded when a job first needs it.
 _KERNELS = {
@@ -134,7 +142,8 @@ cdef class Combiner(Stage):
     cdef Origin origin
     cdef Table table
     cdef Bytes packed, evicted, summary
-    cdef uint64_t absorbed, bypassing
+    cdef Mode mode
+    cdef uint64_t seen, missed  # pairs, since the mode was chosen
     # With shared partitions: for each a parcel of short keys and one of long keys.
     cdef Partitions partitions
     cdef bint shared
@@ -153,9 +162,9 @@ cdef class Combiner(Stage):
             spare = Table(self.shape, partitions.limit)
             partitions.tables.append(spare)
             self.spare = <PyObject*>spare
-            self.parcels.reserve(2 * partitions.count * PARCEL * self.slot_size)
+            self.parcels.reserve(2 * partitions.count * PARCEL_STRIDE * self.slot_size)
             self.parcel_sizes.fill_zeros(2 * partitions.count * sizeof(size_t))
-            self.waiting_keys.reserve(WAITING_KEYS)
+            self.waiting_keys.reserve(WAITING_KEYS + LONGEST_KEY)
 
     cdef int take(self, Batch batch) except -1 nogil:
         cdef size_t i
@@ -163,65 +172,76 @@ cdef class Combiner(Stage):
             for i in range(batch.count):
                 self.send_pair(batch, i)
             return 0
-        if not self.bypassing and not (self.worth_keeping() and self.table.make_room(batch.count)):
-            self.empty_table()
-            self.table.make_room(batch.count)
+        self.choose_mode(batch.count)
         if self.shape == COUNTS:
             take_batch(self, batch, <CountSlot*>self.packed.data)
         elif self.shape == SUMS:
             take_batch(self, batch, <SumSlot*>self.packed.data)
         else:
             take_batch(self, batch, <RangeSlot*>self.packed.data)
-        if self.bypassing:
-            self.bypassing -= min(self.bypassing, batch.count)
-        else:
-            self.absorbed += batch.count
+        self.seen += batch.count
         return 0
 
-    cdef inline bint worth_keeping(self) noexcept nogil:
-        return not self.shared or self.table.count < TRIAL or self.keys_repeat()
+    cdef int choose_mode(self, size_t count) except -1 nogil:
+        if self.mode == FILLING:
+            if self.table.make_room(count):
+                return 0
+            if self.shared and 2 * self.seen >= 3 * self.table.count:
+                return self.enter(FROZEN)
+            self.empty_table()
+            if self.shared:
+                return self.enter(BYPASSED)
+        elif self.seen < (TRIAL if self.mode == FROZEN else BYPASS):
+            return 0
+        elif self.mode == FROZEN:
+            if 5 * self.missed < 2 * self.seen:
+                return self.enter(FROZEN)
+            self.empty_table()
+        self.table.make_room(count)
+        return self.enter(FILLING)
 
-    cdef inline bint keys_repeat(self) noexcept nogil:
-        return 2 * self.absorbed >= 3 * self.table.count
+    cdef inline int enter(self, Mode mode) noexcept nogil:
+        self.mode, self.seen, self.missed = mode, 0, 0
+        return 0
 
-    cdef int place(self, const uint8_t* slots, size_t count) except -1 nogil:
+    cdef int place(self, uint8_t* slots, size_t count) except -1 nogil:
         """Take slots whose keys are all short or all long."""
-        if self.bypassing:
-            return self.scatter(slots, count)
-        self.table.absorb(slots, count, self.evicted)
-        return self.send_evicted()
+        if self.mode == FILLING:
+            self.table.absorb(slots, count, self.evicted)
+            return self.send_evicted()
+        if self.mode == FROZEN:
+            count = self.table.absorb_known(slots, count)
+            self.missed += count
+        return self.scatter(slots, count)
 
     cdef int empty_table(self) except -1 nogil:
         cdef size_t count = self.table.compact()
         if self.shared:
-            self.bypassing = 0 if self.keys_repeat() else BYPASS * self.absorbed
             self.scatter(self.table.slots.data, count)
-            self.deliver_parcels()
         else:
             self.send_slots(self.table.slots.data, count)
-        self.absorbed = 0
         return self.table.clear()
 
     cdef int scatter(self, const uint8_t* slots, size_t count) except -1 nogil:
-        """Put slots into parcels. Their long keys must stay until `deliver_parcels`."""
+        """Put slots into parcels, and their long keys into `waiting_keys`."""
         cdef size_t* sizes = <size_t*>self.parcel_sizes.data
+        cdef uint8_t* parcels = self.parcels.data
         cdef size_t size = self.slot_size, partitions = self.partitions.count, i, parcel
         cdef const uint64_t* slot
-        cdef uint8_t* out
+        cdef uint64_t* out
         for i in range(count):
             slot = <const uint64_t*>(slots + i * size)
             parcel = is_long(slot[1]) + 2 * scale_hash(
                 hash_words(hashed_head(slot[0], slot[1]), slot[1], partition_seed), partitions
             )
-            out = self.parcels.data + (parcel * PARCEL + sizes[parcel]) * size
-            memcpy(out, slot, sizeof(SumSlot))
-            if size > sizeof(SumSlot):
-                memcpy(out + sizeof(SumSlot), slot + 4, sizeof(RangeSlot) - sizeof(SumSlot))
+            out = <uint64_t*>(parcels + (parcel * PARCEL_STRIDE + sizes[parcel]) * size)
+            copy_slot(out, slot, size)
             sizes[parcel] += 1
-            if sizes[parcel] == PARCEL:
+            if is_long(slot[1]):
+                out[0] = <uint64_t>(self.waiting_keys.data + self.waiting_keys.size)
+                self.waiting_keys.end_at(copy(<uint8_t*>out[0], key_of(slot)))
+            if unlikely(sizes[parcel] == PARCEL or self.waiting_keys.size >= WAITING_KEYS):
                 self.deliver_parcels()
-            if i & 0x3FFFF == 0x3FFFF:
-                checkpoint()
         return 0
 
     cdef int deliver_parcels(self) except -1 nogil:
@@ -235,6 +255,7 @@ cdef class Combiner(Stage):
                     self.partitions.items[i].lock, wait
                 ):
                     self.deliver(self.partitions.items + i, 2 * i)
+        self.waiting_keys.size = 0
         return 0
 
     cdef int deliver(self, Partition* partition, size_t parcel) except -1 nogil:
@@ -247,7 +268,7 @@ cdef class Combiner(Stage):
                 (<Table>partition.table).make_room(count)
             for i in range(parcel, parcel + 2):
                 (<Table>partition.table).absorb(
-                    self.parcels.data + i * PARCEL * self.slot_size, sizes[i], self.evicted
+                    self.parcels.data + i * PARCEL_STRIDE * self.slot_size, sizes[i], self.evicted
                 )
                 sizes[i] = 0
         finally:
@@ -267,24 +288,34 @@ cdef class Combiner(Stage):
         return self.send_slots(table.slots.data, table.compact())
 
     cdef int send_slots(self, const uint8_t* slots, size_t count) except -1 nogil:
-        cdef const RangeSlot* slot
-        cdef size_t i
-        for i in range(count):
-            slot = <const RangeSlot*>(slots + i * self.slot_size)
-            if i + 8 < count:
-                prefetch_long_key(<const uint64_t*>(slots + (i + 8) * self.slot_size))
-            self.summary.size = 0
-            if self.shape == COUNTS:
-                self.summary.append_varint((<const CountSlot*>slot).count)
-            else:
-                self.summarise(slot)
-            self.out.add_record(key_of(&slot.head), self.summary.view())
-            if i & 0xFFFF == 0xFFFF:
+        cdef size_t start = 0
+        while start < count:
+            self.send_few(slots + start * self.slot_size, min(count - start, <size_t>SENT_AT_ONCE))
+            start += SENT_AT_ONCE
+            if start % (256 * SENT_AT_ONCE) == 0:
                 checkpoint()
         return 0
 
+    cdef int send_few(self, const uint8_t* slots, size_t count) except -1 nogil:
+        """Keys and summaries go by reference, so the batch leaves before they change."""
+        cdef const RangeSlot* slot
+        cdef size_t i, start
+        cdef Span key
+        self.summary.size = 0
+        self.summary.reserve(count * LONGEST_SUMMARY)
+        for i in range(count):
+            slot, start = <const RangeSlot*>(slots + i * self.slot_size), self.summary.size
+            key = key_of(&slot.head)
+            prefetch(key.data)
+            prefetch(key.data + 31)
+            self.summarise(slot)
+            self.out.add(key, number(0, ENCODED), after(self.summary.view(), start))
+        return self.out.send()
+
     cdef inline int summarise(self, const RangeSlot* slot) except -1 nogil:
-        """Reads the extremes only where the slot has them."""
+        """Reads only the fields that a slot of this shape has."""
+        if self.shape == COUNTS:
+            return self.summary.append_varint((<const CountSlot*>slot).count)
         self.summary.append_varint(count_of(&slot.tally))
         if count_of(&slot.tally):
             if self.needs & SUM:
@@ -305,6 +336,8 @@ cdef class Combiner(Stage):
         with nogil:
             self.empty_table()
             self.table.shrink()
+            if self.shared:
+                self.deliver_parcels()
 
     def send_partition(self, size_t index):
         cdef Table table = <Table>self.partitions.items[range(self.partitions.count)[index]].table
@@ -315,10 +348,6 @@ cdef class Combiner(Stage):
     def flush(self):
         self.share()
         Stage.flush(self)
-
-
-cdef inline void prefetch_long_key(const uint64_t* slot) noexcept nogil:
-    prefetch(<const void*>(slot[0] if is_long(slot[1]) else <uint64_t>slot))
 
 
 cdef inline void set_tally(Slot* slot, Number value) noexcept nogil:
@@ -371,15 +400,7 @@ cdef int take_others(
         ):
             combiner.send_pair(batch, others[i])
             continue
-        if combiner.bypassing:  # The key must outlive its batch.
-            if combiner.waiting_keys.size + key.size > WAITING_KEYS:
-                combiner.place(<uint8_t*>slots, slot - slots)
-                combiner.deliver_parcels()
-                slot, combiner.waiting_keys.size = slots, 0
-            slot.head = <uint64_t>(combiner.waiting_keys.data + combiner.waiting_keys.size)
-            combiner.waiting_keys.end_at(copy(<uint8_t*>slot.head, key))
-        else:
-            slot.head = <uint64_t>key.data
+        slot.head = <uint64_t>key.data
         slot.tail = 1ULL << 63 | hash_bytes(key, key_seed) << 16 | key.size
         set_tally(slot, batch.numbers[others[i]])
         slot += 1

@@ -20,6 +20,9 @@ cdef extern from * nogil:
     bint likely(bint condition)
     bint unlikely(bint condition)
 
+cdef extern from "match.h" nogil:
+    uint64_t match_anywhere(const uint8_t* data, uint8_t low, uint8_t span)
+
 cdef enum:
     PADDING = 64
     LONGEST_VARINT = 10
@@ -79,11 +82,11 @@ cdef inline uint8_t* copy(uint8_t* out, Span text) noexcept nogil:
 
 
 cdef inline bint same(Span a, Span b) noexcept nogil:
-    return (
-        a.size == b.size
-        and load_start(a) == load_start(b)
-        and (a.size <= 8 or memcmp(a.data, b.data, a.size) == 0)
-    )
+    """Neighbours in a run often agree in size or in their start, but seldom in their end too."""
+    cdef size_t size = min(a.size, b.size), last = size - min(size, <size_t>8)
+    if (a.size ^ b.size) | (load_start(after(a, last)) ^ load_start(after(b, last))):
+        return False
+    return last == 0 or memcmp(a.data, b.data, last) == 0
 
 
 cdef inline bint starts_with(Span text, Span prefix) noexcept nogil:
@@ -108,24 +111,23 @@ cdef inline bint precedes(Span a, Span b) noexcept nogil:
     return at < b.size and (at == a.size or a.data[at] < b.data[at])
 
 
-cdef inline size_t find_below(Span text, uint8_t limit) noexcept nogil:
-    """The position of the first byte under `limit` (at most 128), else the size."""
-    cdef uint64_t word, found
+cdef inline size_t find_range(Span text, uint8_t low, uint8_t high) noexcept nogil:
+    """The position of the first byte from `low` to `high`, else the size."""
+    cdef uint64_t found
     cdef size_t at = 0
     while at < text.size:
-        word = load(text.data + at)
-        found = (word - limit * 0x0101010101010101ULL) & ~word & 0x8080808080808080ULL
-        if found:
-            return min(text.size, at + (trailing_zeros(found) >> 3))
-        at += 8
-    return text.size
+        found = match_anywhere(text.data + at, low, high - low)
+        at += trailing_zeros(found | 1ULL << 63) + (found == 0)
+        if (found != 0) | (at >= text.size):
+            break
+    return min(at, text.size)
 
 
 cdef inline size_t find_line_break(Span text) noexcept nogil:
     """The position of the first LF or CR, else the size."""
-    cdef size_t at = find_below(text, 14)
+    cdef size_t at = find_range(text, b"\n", b"\r")
     while at < text.size and text.data[at] != b"\n" and text.data[at] != b"\r":
-        at += 1 + find_below(after(text, at + 1), 14)
+        at += 1 + find_range(after(text, at + 1), b"\n", b"\r")
     return at
 
 

@@ -5,7 +5,7 @@ from libc.stdint cimport uint8_t, uint64_t
 from libc.stdio cimport snprintf
 from libc.stdlib cimport strtod
 
-from .bits cimport between, uint128
+from .bits cimport between, store, trailing_zeros, uint128
 
 cdef enum:
     ROOM = 32
@@ -20,16 +20,29 @@ cdef inline uint8_t* digits_before(uint8_t* end, uint64_t value, int at_least) n
     return end
 
 
+cdef inline uint64_t spread_digits(uint64_t value) noexcept nogil:
+    """A number under 10**8 as eight digits, one a byte, the first in the lowest."""
+    cdef uint64_t word = value // 10000 | value % 10000 << 32
+    cdef uint64_t high = word * 10486 >> 20 & 0x0000007F0000007FULL  # Each half over 100.
+    word = high | (word - 100 * high) << 16
+    high = word * 103 >> 10 & 0x000F000F000F000FULL  # Each quarter over 10.
+    return high | (word - 10 * high) << 8
+
+
+cdef uint8_t* put_digits(uint8_t* out, uint64_t value) noexcept nogil:
+    cdef uint64_t word = spread_digits(value % 100000000), zeros = 0
+    if value >= 100000000:
+        out = put_digits(out, value // 100000000)
+    else:
+        zeros = trailing_zeros(word | 1ULL << 56) >> 3
+    store(out, (word | 0x3030303030303030ULL) >> 8 * zeros)
+    return out + 8 - zeros
+
+
 cdef int write_integer(Bytes out, int64_t value) except -1 nogil:
-    cdef uint64_t size = -<uint64_t>value if value < 0 else <uint64_t>value, rest = size // 10
-    cdef uint8_t* end = out.reserve(ROOM)
-    end[0] = b"-"
-    end += 1 + (value < 0)
-    while rest:
-        rest //= 10
-        end += 1
-    digits_before(end, size, 1)
-    return out.end_at(end)
+    cdef uint8_t* at = out.reserve(ROOM)
+    at[0] = b"-"
+    return out.end_at(put_digits(at + (value < 0), -<uint64_t>value if value < 0 else <uint64_t>value))
 
 
 cdef int write_double(Bytes out, double value) except -1 nogil:

@@ -21,7 +21,7 @@ from libc.stdint cimport int64_t
 from libc.string cimport memchr, memcpy
 
 from .bits cimport (
-    after, as_bytes, between, copy, find_below, int128, leading_zeros, load, read_sized,
+    after, as_bytes, between, copy, find_range, int128, leading_zeros, load, read_sized,
     read_varint, span, store, swap_bytes,
 )
 from .values cimport (
@@ -40,7 +40,7 @@ cdef uint64_t SIGN = 1ULL << 63
 
 
 cdef inline bint needs_escapes(Span text) noexcept nogil:
-    return find_below(text, 2) < text.size
+    return find_range(text, 0, 1) < text.size
 
 
 cdef int put_escaped(Bytes out, Span text) except -1 nogil:

@@ -20,7 +20,13 @@ cdef extern from "<sys/mman.h>" nogil:
     #else
     #define ask_for_huge_pages(data, size) 0
     #endif
+    #ifdef MREMAP_MAYMOVE
+    #define remap(data, size, new_size) mremap(data, size, new_size, MREMAP_MAYMOVE)
+    #else
+    #define remap(data, size, new_size) MAP_FAILED
+    #endif
     """
+    void* remap(void* data, size_t size, size_t new_size)
     int ask_for_huge_pages(void* data, size_t size)
 
 cdef enum:
@@ -71,7 +77,7 @@ cdef uint8_t* allocate(size_t capacity) except NULL nogil:
         if data == MAP_FAILED:
             data = NULL
         else:
-            ask_for_huge_pages(data, capacity // 4096 * 4096)
+            ask_for_huge_pages(data, mapped_size(capacity))
     if data == NULL:
         with gil:
             raise MemoryError
@@ -106,11 +112,15 @@ cdef class Bytes:
         self.size = 0
 
     cdef int reallocate(self, size_t capacity) except -1 nogil:
-        cdef uint8_t* data = allocate(capacity)
-        if self.size:
-            memcpy(data, self.data, self.size)
-        release(self.data, self.capacity)
-        self.data, self.capacity = data, capacity
+        cdef void* data = MAP_FAILED
+        if self.size >= MAPPED and capacity > self.capacity:
+            data = remap(self.data, mapped_size(self.capacity), mapped_size(capacity))
+        if data == MAP_FAILED:
+            data = allocate(capacity)
+            if self.size:
+                memcpy(data, self.data, self.size)
+            release(self.data, self.capacity)
+        self.data, self.capacity = <uint8_t*>data, capacity
         return 0
 
     cdef int reset(self, size_t capacity) except -1 nogil:
@@ -120,8 +130,13 @@ cdef class Bytes:
 
     cdef int fill_zeros(self, size_t size) except -1 nogil:
         cdef bint fresh_pages = size != self.capacity and size >= MAPPED
+        cdef size_t page
         self.reset(size)
-        if not fresh_pages:
+        if fresh_pages:
+            # A page that is read first is faulted twice, and the second time stops all threads.
+            for page in range(0, size, 4096):
+                self.data[page] = 0
+        else:
             memset(self.data, 0, size)
         self.size = size
         return 0

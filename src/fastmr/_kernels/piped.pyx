@@ -12,7 +12,7 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memchr
 
 from .batch cimport Batch, Origin, Sink, Stage
-from .bits cimport after, copy, find_below, load, span, starts_with
+from .bits cimport after, copy, find_range, load, span, starts_with
 from .chunk cimport Chunk
 from .cursor cimport Cursor
 from .hadoop cimport KeyFields
@@ -178,7 +178,7 @@ cdef class Shuffled(Cursor):
             return True
         if self.parted:
             key = after(key, 1 + key.data[0])
-        at = find_below(key, 2)
+        at = find_range(key, 0, 1)
         self.key = span(key.data, at)
         if key.data[at]:
             self.unescaped.size = at = 0

@@ -7,7 +7,7 @@ cimport cython
 from libc.stdint cimport int64_t, uint8_t
 
 from .batch cimport BATCH, Batch, Sink, Stage
-from .bits cimport Span, after, as_bytes, load_start, read_sized, read_varint
+from .bits cimport Span, after, as_bytes, find_range, read_sized, read_varint
 from .memory cimport Bytes
 
 cdef enum:
@@ -78,7 +78,7 @@ cdef class Respeller(Stage):
         cdef size_t i
         if key.size == 0:
             return 0
-        if self.lower or not is_ascii(key):
+        if self.lower or find_range(key, 0x80, 0xFF) < key.size:
             for i in range(key.size):
                 inside |= self.kinds[key.data[i]]
         return inside & ~STRIPPED | self.kinds[key.data[0]] | self.kinds[key.data[key.size - 1]]
@@ -108,13 +108,6 @@ cdef class Respeller(Stage):
                 self.respelled.append_varint(len(text))
                 self.respelled.extend(<const char*>text, len(text))
         return 0
-
-
-cdef inline bint is_ascii(Span text) noexcept nogil:
-    cdef size_t at = 0
-    while at < text.size and not load_start(after(text, at)) & 0x8080808080808080ULL:
-        at += 8
-    return at >= text.size
 
 
 cdef inline int64_t weight(Span summary) noexcept nogil:

@@ -9,7 +9,9 @@ from .bits cimport Span, after, as_bytes, between, likely, read_sized, span
 from .chunk cimport Chunk
 from .masks cimport Symbols, blocks_of, count_bits, flatten, set_bit
 from .memory cimport Bytes
-from .numbers cimport DECIMAL, ENCODED, INTEGER, MISSING, Number, number, parse_number
+from .numbers cimport (
+    DECIMAL, ENCODED, INTEGER, MISSING, Number, number, parse_digits, parse_number,
+)
 from .quotes cimport Quotes, unquote
 from .values cimport put_object, put_text
 
@@ -247,6 +249,9 @@ cdef class RowScanner(Stage):
         cdef int64_t ambiguous = self.ambiguous_form
         cdef size_t i = 0, at = 0
         if self.has_value:
+            while not quoted and i < rows and likely(parse_digits(cell(value, at), numbers + i)):
+                keys[i] = cell(key, at)
+                i, at = i + 1, at + stride
             while i < rows and likely(
                 parse_number(cell(value, at), mark, numbers + i) and numbers[i].form != ambiguous
             ):

@@ -4,30 +4,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define FM_INLINE static inline __attribute__((always_inline))
-
-/* match: the mask of the bytes from `low` to `low + span`. Reads 64 bytes. */
-
-FM_INLINE uint64_t match_portable(const uint8_t *data, uint8_t low, uint8_t span) {
-    uint64_t mask = 0;
-    for (int i = 0; i < 64; i++) mask |= (uint64_t)((uint8_t)(data[i] - low) <= span) << i;
-    return mask;
-}
+#include "match.h"
 
 #if defined(__x86_64__)
 #include <immintrin.h>
 #define FM_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
 #define FM_AVX512 __attribute__((target("avx512bw,avx512dq,avx512vbmi2,bmi,bmi2,popcnt")))
-
-FM_INLINE uint64_t match_sse2(const uint8_t *data, uint8_t low, uint8_t span) {
-    uint64_t mask = 0;
-    for (int i = 0; i < 64; i += 16) {
-        __m128i v = _mm_sub_epi8(_mm_loadu_si128((const __m128i *)(data + i)), _mm_set1_epi8(low));
-        v = _mm_cmpeq_epi8(v, _mm_min_epu8(v, _mm_set1_epi8(span)));
-        mask |= (uint64_t)_mm_movemask_epi8(v) << i;
-    }
-    return mask;
-}
 
 FM_AVX2 FM_INLINE uint64_t match_avx2(const uint8_t *data, uint8_t low, uint8_t span) {
     uint64_t mask = 0;
@@ -43,19 +25,6 @@ FM_AVX2 FM_INLINE uint64_t match_avx2(const uint8_t *data, uint8_t low, uint8_t 
 FM_AVX512 FM_INLINE uint64_t match_avx512(const uint8_t *data, uint8_t low, uint8_t span) {
     __m512i v = _mm512_sub_epi8(_mm512_loadu_si512(data), _mm512_set1_epi8(low));
     return _mm512_cmple_epu8_mask(v, _mm512_set1_epi8(span));
-}
-#elif defined(__aarch64__)
-#include <arm_neon.h>
-
-FM_INLINE uint64_t match_neon(const uint8_t *data, uint8_t low, uint8_t span) {
-    const uint8x16_t weights = {1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
-    uint8x16_t bits[4];
-    for (int i = 0; i < 4; i++) {
-        uint8x16_t v = vsubq_u8(vld1q_u8(data + 16 * i), vdupq_n_u8(low));
-        bits[i] = vandq_u8(vcleq_u8(v, vdupq_n_u8(span)), weights);
-    }
-    uint8x16_t sum = vpaddq_u8(vpaddq_u8(bits[0], bits[1]), vpaddq_u8(bits[2], bits[3]));
-    return vgetq_lane_u64(vreinterpretq_u64_u8(vpaddq_u8(sum, sum)), 0);
 }
 #endif
 
@@ -84,7 +53,8 @@ FM_AVX512 FM_INLINE size_t compress_bits(const uint64_t *masks, size_t blocks, u
         _mm512_set1_epi64(0x0706050403020100), _mm512_mullo_epi64(_mm512_slli_epi64(eights, 3), ones));
     uint32_t *next = out;
     for (size_t block = 0; block < blocks; block++) {
-        __m512i found = _mm512_maskz_compress_epi8(masks[block], places);
+        /* The zeroing form waits for its last result on AMD's processors. */
+        __m512i found = _mm512_mask_compress_epi8(places, masks[block], places);
         uint32_t *at = next;
         next += __builtin_popcountll(masks[block]);
         do {

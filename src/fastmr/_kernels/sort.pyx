@@ -7,7 +7,7 @@ from libc.string cimport memcpy, memset
 from .batch cimport Batch, Sink
 from .bits cimport (
     LONGEST_VARINT, PADDING, Span, copy, leading_zeros, load_start, precedes, prefetch,
-    put_sized, read_sized, shared_size, span, swap_bytes, unlikely,
+    put_sized, read_sized, same, shared_size, span, swap_bytes, unlikely,
 )
 from .cursor cimport Cursor
 from .memory cimport Bytes, checkpoint
@@ -91,10 +91,10 @@ cdef int sort_prefixes(Entry* entries, Entry* spare, size_t count) except -1 nog
     return 0
 
 
-cdef void sort_whole_keys(
+cdef size_t sort_whole_keys(
     const uint8_t* base, Entry* entries, size_t count, size_t depth
 ) noexcept nogil:
-    cdef size_t i, at
+    cdef size_t repeats = 0, i, at
     for i in range(1, count):
         at = i
         while at and precedes(
@@ -102,6 +102,10 @@ cdef void sort_whole_keys(
         ):
             entries[at], entries[at - 1] = entries[at - 1], entries[at]
             at -= 1
+        repeats += at > 0 and same(
+            key_from(base, entries + at, depth), key_from(base, entries + at - 1, depth)
+        )
+    return repeats
 
 
 cdef size_t refill(const uint8_t* base, Entry* entries, size_t count, size_t depth) noexcept nogil:
@@ -122,17 +126,17 @@ cdef size_t refill(const uint8_t* base, Entry* entries, size_t count, size_t dep
     return depth + shared
 
 
-cdef int sort_keys(
+cdef Py_ssize_t sort_keys(
     const uint8_t* base, Entry* entries, Entry* spare, size_t count, Bytes ties
 ) except -1 nogil:
-    """Ties wait on a stack, so long shared prefixes cost no recursion."""
+    """Counts the keys that repeat. Ties wait on a stack, so shared prefixes cost no recursion."""
     cdef Tie tie = Tie(0, <uint32_t>count, 0)
-    cdef size_t work = 0
+    cdef size_t work = 0, repeats = 0
     while True:
         sort_prefixes(entries + tie.start, spare, tie.count)
-        settle_ties(base, entries, tie, ties)
+        repeats += settle_ties(base, entries, tie, ties)
         if ties.size == 0:
-            return 0
+            return repeats
         ties.size -= sizeof(Tie)
         memcpy(&tie, ties.data + ties.size, sizeof(Tie))
         tie.depth = refill(base, entries + tie.start, tie.count, tie.depth)
@@ -142,9 +146,12 @@ cdef int sort_keys(
             checkpoint()
 
 
-cdef int settle_ties(const uint8_t* base, Entry* entries, Tie done, Bytes ties) except -1 nogil:
+cdef Py_ssize_t settle_ties(
+    const uint8_t* base, Entry* entries, Tie done, Bytes ties
+) except -1 nogil:
     """Among entries sorted by prefix, sort small ties now and stack the others."""
     cdef size_t start = done.start, end = done.start + done.count, depth = done.depth + PREFIX, i
+    cdef size_t repeats = 0
     cdef Tie tie
     for i in range(start + 1, end + 1):
         if i + AHEAD < end and entries[i + AHEAD].prefix == entries[i + AHEAD - 1].prefix:
@@ -152,19 +159,21 @@ cdef int settle_ties(const uint8_t* base, Entry* entries, Tie done, Bytes ties) 
             prefetch(base + entries[i + AHEAD].offset + depth)
         if i < end and entries[i].prefix == entries[start].prefix:
             continue
-        if i - start > 1 and entries[start].prefix & 0xFF > PREFIX:
-            if i - start <= FEW_TIES:
-                sort_whole_keys(base, entries + start, i - start, depth)
+        if i - start > 1:
+            if entries[start].prefix & 0xFF <= PREFIX:
+                repeats += i - start - 1
+            elif i - start <= FEW_TIES:
+                repeats += sort_whole_keys(base, entries + start, i - start, depth)
             else:
                 tie = Tie(<uint32_t>start, <uint32_t>(i - start), <uint32_t>depth)
                 ties.extend(&tie, sizeof(Tie))
         start = i
-    return 0
+    return repeats
 
 
 @cython.final
 cdef class Sorter(Sink):
-    """Holds up to `limit` bytes. When full, and when flushed, it calls `spill(cursor, size)`.
+    """Holds up to `limit` bytes. When full, and when flushed, it calls `spill(records, size)`.
 
     Records (key, sized value) grow from the buffer's start and their entries from its end. The
     gap between them keeps room for as many entries again, which the sort needs.
@@ -222,15 +231,15 @@ cdef class Sorter(Sink):
     cdef int hand_over(self) except -1 with gil:
         cdef Entry* entries = self.entries()
         cdef SortedRecords records = SortedRecords.__new__(SortedRecords)
-        cdef size_t count = self.count, i
+        cdef size_t count = self.count, repeats, i
         if count == 0:
             return 0
         with nogil:
             for i in range(count // 2):  # Input that was in order stays so, and is not sorted.
                 entries[i], entries[count - 1 - i] = entries[count - 1 - i], entries[i]
-            sort_keys(self.buffer.data, entries, entries - count, count, self.ties)
+            repeats = sort_keys(self.buffer.data, entries, entries - count, count, self.ties)
         records.base, records.entry, records.end = self.buffer.data, entries, entries + count
-        records.typed = self.typed
+        records.typed, records.repeats = self.typed, repeats / <double>count
         try:
             self.spill(records, self.buffer.size + 2 * count)
         finally:
@@ -251,6 +260,7 @@ cdef class Sorter(Sink):
 cdef class SortedRecords(Cursor):
     """A Sorter's records, valid during its call to `spill`."""
 
+    cdef readonly double repeats  # the share of them whose key came before
     cdef const uint8_t* base
     cdef const Entry* entry
     cdef const Entry* end
@@ -262,8 +272,8 @@ cdef class SortedRecords(Cursor):
         if self.entry + AHEAD < self.end:
             at = self.base + self.entry[AHEAD].offset
             prefetch(at)
-            prefetch(at + self.entry[AHEAD].key_size // 2)
-            prefetch(at + self.entry[AHEAD].key_size + 8)
+            prefetch(at + self.entry[AHEAD].key_size // 2 + 16)
+            prefetch(at + self.entry[AHEAD].key_size + 33)  # `copy` reads this far.
         self.key = key_from(self.base, self.entry, 0)
         at = self.key.data + self.key.size
         self.value = read_sized(&at)

@@ -9,6 +9,7 @@ In a table a long key's head is an offset into `keys`. Anywhere else it is an ad
 
 cimport cython
 from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.string cimport memcpy
 
 from .bits cimport Span, int128, span
 from .memory cimport Bytes
@@ -57,6 +58,14 @@ cdef inline size_t slot_size(Shape shape) noexcept nogil:
     return sizeof(RangeSlot) if shape == RANGES else sizeof(SumSlot)
 
 
+cdef inline void copy_slot(void* out, const void* slot, size_t size) noexcept nogil:
+    cdef uint64_t words[8]
+    if size == sizeof(SumSlot):
+        memcpy(out, memcpy(words, slot, sizeof(SumSlot)), sizeof(SumSlot))
+    else:
+        memcpy(out, memcpy(words, slot, sizeof(RangeSlot)), sizeof(RangeSlot))
+
+
 cdef inline bint is_long(uint64_t tail) noexcept nogil:
     return tail >> 63
 
@@ -98,6 +107,7 @@ cdef class Table:
 
     cdef int make_room(self, size_t count) except -1 nogil
     cdef int absorb(self, const void* slots, size_t count, Bytes evicted) except -1 nogil
+    cdef size_t absorb_known(self, void* slots, size_t count) noexcept nogil
     cdef size_t compact(self) noexcept nogil
     cdef int clear(self) except -1 nogil
     cdef int shrink(self) except -1 nogil

@@ -2,7 +2,7 @@
 
 cimport cython
 from libc.stdint cimport uint32_t
-from libc.string cimport memcmp, memcpy
+from libc.string cimport memcmp
 
 from .bits cimport likely, load, prefetch, uint128
 from .hash cimport hash_words, scale_hash
@@ -13,8 +13,7 @@ from os import urandom
 
 cdef enum:
     FIRST_CAPACITY = 4096
-    AHEAD = 48  # how many slots are on their way from memory
-    SPARSE_SIZE = 4 << 20  # Up to here, room is cheaper than a mispredicted probe.
+    SPARSE_SIZE = 1 << 20  # Up to here, room is cheaper than a mispredicted probe.
 
 
 @cython.final
@@ -36,7 +35,7 @@ cdef class Table:
         cdef bint small = self.slots.size < SPARSE_SIZE
         if self.count and self.slots.size + self.keys.size > self.limit:
             return False
-        if needed * (4 if small else 2) <= self.capacity:
+        if 8 * needed <= (2 if small else 5) * self.capacity:
             return True
         # Long keys are expected to grow in step with the slots, filled to three quarters. They
         # get some room in any case, or the first to come would have the table emptied.
@@ -78,6 +77,17 @@ cdef class Table:
             return absorb(self, <const SumSlot*>slots, count, evicted)
         return absorb(self, <const RangeSlot*>slots, count, evicted)
 
+    cdef size_t absorb_known(self, void* slots, size_t count) noexcept nogil:
+        """Add only what is quick to add, and take no new key. Counts the slots that are left,
+        which are moved to the front."""
+        if count == 0:
+            return 0
+        if self.shape == COUNTS:
+            return absorb_known(self, <CountSlot*>slots, count)
+        if self.shape == SUMS:
+            return absorb_known(self, <SumSlot*>slots, count)
+        return absorb_known(self, <RangeSlot*>slots, count)
+
     cdef size_t compact(self) noexcept nogil:
         """Move the slots to the front, fit for use outside. Only `clear` or `shrink` may follow."""
         cdef size_t size = slot_size(self.shape), i
@@ -98,14 +108,6 @@ cdef class Table:
         return self.slots.reset(0)
 
 
-cdef inline void copy_slot(void* out, const void* slot, size_t size) noexcept nogil:
-    cdef uint64_t words[8]
-    if size == sizeof(SumSlot):
-        memcpy(out, memcpy(words, slot, sizeof(SumSlot)), sizeof(SumSlot))
-    else:
-        memcpy(out, memcpy(words, slot, sizeof(RangeSlot)), sizeof(RangeSlot))
-
-
 cdef void move_to_front(uint8_t* slots, size_t capacity, size_t size) noexcept nogil:
     """Copies empty slots too, since a branch on them would be mispredicted half the time."""
     cdef uint8_t* out = slots
@@ -118,69 +120,103 @@ cdef void move_to_front(uint8_t* slots, size_t capacity, size_t size) noexcept n
 
 cdef int absorb(Table table, const Slot* incoming, size_t count, Bytes evicted) except -1 nogil:
     """Each loop asks memory for what the next one reads, so that none waits for a single slot."""
-    cdef Slot* homes[MOST_AT_ONCE + AHEAD]
-    cdef uint32_t later[MOST_AT_ONCE]
-    cdef Slot* first = <Slot*>table.slots.data
-    cdef size_t capacity = table.capacity, i
-    cdef uint64_t seed = table.seed
+    cdef Slot* places[MOST_AT_ONCE]
+    cdef uint32_t pending[MOST_AT_ONCE]
+    cdef size_t i
+    find_homes(table, incoming, places, count)
     if is_long(incoming.tail):
+        find_long_keys(table, incoming, places, count)
         for i in range(count):
-            homes[i] = first + scale_hash(hash_words(0, incoming[i].tail, seed), capacity)
-        find_long_keys(table, incoming, homes, count)
+            probe(table, places[i], incoming + i, True, evicted)
+    else:
+        count = add_at_home(incoming, places, count, pending)
+        walk(table, incoming, places, pending, count)
         for i in range(count):
-            probe(table, homes[i], incoming + i, True, evicted)
-        return 0
-    for i in range(count):
-        homes[i] = first + scale_hash(
-            hash_words(incoming[i].head, incoming[i].tail, seed), capacity
-        )
-    count = add_at_home(incoming, homes, count, later)
-    for i in range(count):
-        prefetch(homes[later[i]] + 1)
-    for i in range(count):
-        probe(table, homes[later[i]], incoming + later[i], False, evicted)
+            probe(table, places[pending[i]], incoming + pending[i], False, evicted)
     return 0
 
 
-cdef inline void start_prefetching(Slot** homes, size_t count) noexcept nogil:
-    cdef size_t i
-    for i in range(AHEAD):
-        homes[count + i] = homes[0]
-        prefetch(homes[i])
+cdef size_t absorb_known(Table table, Slot* incoming, size_t count) noexcept nogil:
+    cdef Slot* places[MOST_AT_ONCE]
+    cdef uint32_t pending[MOST_AT_ONCE]
+    cdef size_t left = 0, i
+    find_homes(table, incoming, places, count)
+    if is_long(incoming.tail):
+        find_long_keys(table, incoming, places, count)
+        for i in range(count):
+            pending[left] = i
+            left += not (
+                holds_long_key(table, places[i], incoming + i)
+                and add_if_alike(places[i], incoming + i, 0)
+            )
+    else:
+        left = add_at_home(incoming, places, count, pending)
+    for i in range(left):
+        incoming[i] = incoming[pending[i]]
+    return left
+
+
+cdef inline void find_homes(
+    Table table, const Slot* incoming, Slot** places, size_t count
+) noexcept nogil:
+    """A key's home is the first slot that is tried for it."""
+    cdef Slot* first = <Slot*>table.slots.data
+    cdef size_t capacity = table.capacity, i
+    cdef uint64_t seed = table.seed, hashed = hashed_head(~0ULL, incoming.tail)
+    for i in range(count):
+        places[i] = first + scale_hash(
+            hash_words(incoming[i].head & hashed, incoming[i].tail, seed), capacity
+        )
+        prefetch(places[i])
 
 
 cdef inline size_t add_at_home(
-    const Slot* incoming, Slot** homes, size_t count, uint32_t* later
+    const Slot* incoming, Slot** places, size_t count, uint32_t* others
 ) noexcept nogil:
-    """Add the short keys that are in the first slot tried, and list the others."""
+    """Add the short keys that are at home, and list the others."""
     cdef size_t missed = 0, i
     cdef Slot* slot
-    start_prefetching(homes, count)
     for i in range(count):
-        prefetch(homes[i + AHEAD])
-        slot, later[missed] = homes[i], i
+        slot, others[missed] = places[i], i
         missed += not add_if_alike(
             slot, incoming + i, (slot.head ^ incoming[i].head) | (slot.tail ^ incoming[i].tail)
         )
     return missed
 
 
-cdef inline void find_long_keys(
-    Table table, const Slot* incoming, Slot** homes, size_t count
+cdef inline void walk(
+    Table table, const Slot* incoming, Slot** places, const uint32_t* pending, size_t count
 ) noexcept nogil:
-    """Move each home on to the slot with the key's hash, and ask for the bytes of that key."""
+    """Move the pending places on, a step for each in turn, up to a likely slot or an empty one."""
+    cdef uint32_t moving[MOST_AT_ONCE]
     cdef Slot* last = <Slot*>table.slots.data + table.capacity - 1
+    cdef uint64_t hashed = hashed_head(~0ULL, incoming.tail), unlike
+    cdef size_t still, step, i, j
     cdef Slot* slot
+    while count:
+        still = 0
+        for j in range(count):
+            i = pending[j]
+            slot = places[i]
+            unlike = (slot.head ^ incoming[i].head) & hashed | (slot.tail ^ incoming[i].tail)
+            step = (unlike != 0) & (slot.tail != 0) & (slot != last)
+            places[i], moving[still] = slot + step, i
+            prefetch(slot + step)
+            still += step
+        pending, count = moving, still
+
+
+cdef inline void find_long_keys(
+    Table table, const Slot* incoming, Slot** places, size_t count
+) noexcept nogil:
+    cdef uint32_t pending[MOST_AT_ONCE]
     cdef const uint8_t* key
     cdef size_t i
-    start_prefetching(homes, count)
     for i in range(count):
-        prefetch(homes[i + AHEAD])
-        prefetch(homes[i + AHEAD] + 1)
-        slot = homes[i]
-        while slot.tail != incoming[i].tail and slot.tail and slot < last:
-            slot += 1
-        homes[i], key = slot, table.keys.data + (slot.head & -(slot.tail >> 63))
+        pending[i] = i
+    walk(table, incoming, places, pending, count)
+    for i in range(count):
+        key = table.keys.data + (places[i].head & -(places[i].tail >> 63))
         prefetch(key)
         prefetch(key + (incoming[i].tail & LONGEST_KEY) - 1)
 
@@ -191,7 +227,7 @@ cdef inline int probe(
     cdef Slot* first = <Slot*>table.slots.data
     while slot.tail:
         if (
-            slot.tail == new.tail and holds_long_key(table, slot, new) if long_key
+            holds_long_key(table, slot, new) if long_key
             else (slot.head ^ new.head) | (slot.tail ^ new.tail) == 0
         ):
             return 0 if likely(add_if_alike(slot, new, 0)) else add_unlike(slot, new, evicted)
@@ -208,6 +244,8 @@ cdef inline bint holds_long_key(Table table, const Slot* slot, const Slot* new) 
     cdef const uint8_t* ours = table.keys.data + slot.head
     cdef const uint8_t* theirs = <const uint8_t*>new.head
     cdef size_t size = new.tail & LONGEST_KEY
+    if slot.tail != new.tail:
+        return False
     if size > 32:
         return memcmp(ours, theirs, size) == 0
     return not differ_in_16(ours, theirs) | differ_in_16(ours + size - 16, theirs + size - 16)

@@ -18,6 +18,7 @@ MEMORY_PER_WORKER = 8 * MB
 DESCRIPTORS_PER_WORKER = 8
 NATIVE_SPLIT = 4 * MB
 PYTHON_SPLIT = 512 * KB  # Its lines, as objects, stay in the processor's cache.
+PRIVATE_TABLE = 5 * MB + 512 * KB  # Half of it missed too often, and twice gained nothing.
 LARGEST_SORT = 256 * MB  # Beyond this, merging is cheaper than the sort's cache misses.
 
 
@@ -93,7 +94,7 @@ class Settings(NamedTuple):
 
     @property
     def private_table(self) -> int:
-        return min(max(2 * MB, 128 * MB // self.workers), self.share // 16)
+        return min(PRIVATE_TABLE, self.share // 8)
 
     @property
     def partitions(self) -> int:

@@ -19,6 +19,8 @@ from fastmr.ledger import Ledger
 from fastmr.mappers.base import Demand, Mapper
 from fastmr.reducers import Aggregate
 
+FEW_REPEATS = 0.1  # Up to this share of a run's keys, combining is left to the final merge.
+
 # Each stage holds a copy of the record at hand, so huge ones go through one at a time.
 _one_at_a_time = threading.RLock()
 
@@ -66,7 +68,9 @@ class Task:
         self.sorter = _core.Sorter(
             settings.sort_buffer(combining=form.aggregate is not None),
             form.typed,
-            lambda records, size: spiller.keep(form.combined(records), size),
+            lambda records, size: spiller.keep(
+                form.combined(records) if records.repeats > FEW_REPEATS else records, size
+            ),
         )
 
     def run(self, split: Any) -> None:
