@@ -45,6 +45,7 @@ cdef enum Mode:
 
 # The kernels' public names. Each module is loaded when a job first needs it.
 _KERNELS = {
+    "aggregate": "Aggregated",
     "arrow": "arrow_stream",
     "batch": "Origin Sink Stage",
     "chunk": "CHUNK_PADDING Chunk Mapping",
@@ -53,6 +54,8 @@ _KERNELS = {
     "emit": "Emitter",
     "encode": "Lister Sequencer TypedKeys ValueCounter",
     "format": "STYLES Formatter",
+    "hadoop": "KeyFields",
+    "keyfields": "RowKeys",
     "keys": "group_of",
     "lines": "Boundaries LineScanner",
     "masks": "instruction_sets use_instruction_set",
@@ -61,6 +64,7 @@ _KERNELS = {
     "objects": "Unrounded",
     "pairs": "Groups fill_dict read_pairs",
     "parts": "Parted part_key",
+    "piped": "Rewriter Shuffled Shuffler fill_lines has_returns",
     "reduce": "ANSWERS Combined Reduced",
     "respell": "Respeller",
     "rows": "RowScanner",
