@@ -72,6 +72,7 @@ _KERNELS = {
     "sort": "Sorter",
     "summary": "NEEDS_FIRST NEEDS_LEAST NEEDS_MOST NEEDS_ORDER NEEDS_SUM",
     "tokenize": "Ngrams WordScanner",
+    "vectors": "Vector add_vectors",
     "views": "ByKey Joined Numbered Ranked Unpacked",
 }
 
