@@ -13,6 +13,8 @@ from fastmr.inputs.streams import OpenFile
 from fastmr.outputs.text import Text
 from fastmr.outputs.writing import Format
 
+READING_MEMORY = 32 << 20  # Beside the budget, all of which belongs to the next job.
+
 
 class ResultSource(Source):
     """A function gets the pairs. A native mapper gets the lines that `write` would give."""
@@ -30,6 +32,8 @@ class ResultSource(Source):
                 section.order = number, index
                 yield section
             return
-        blocks = Blocks(iter(Text(self.data, sections, self.style, Progress(False))))
+        blocks = Blocks(
+            iter(Text(self.data.within(READING_MEMORY), sections, self.style, Progress(False)))
+        )
         lines = OpenFile(blocks, self.name)  # type: ignore[arg-type]
         yield from lines.splits(number, rules._replace(encoding="utf-8"))

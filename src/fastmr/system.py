@@ -14,6 +14,7 @@ CGROUP_ROOT = "/sys/fs/cgroup"
 DISK_TMP = "/var/tmp"
 PIPE_SIZE = 1 << 20  # The most that Linux grants without privileges, by default.
 PARENT_POLL_SECONDS = 0.1
+THREAD_STACK, THREAD_HEAP = 8 << 20, 64 << 20  # What glibc reserves, though it touches little.
 
 # What a file system answers when it lacks a feature.
 UNSUPPORTED = (errno.EOPNOTSUPP, errno.ENOTSUP, errno.ENOSYS, errno.EINVAL)
@@ -41,13 +42,18 @@ def usable_processors() -> int:
 
 def free_memory() -> int:
     """Count the bytes that this process could still use. File cache counts as free."""
-    page = os.sysconf("SC_PAGE_SIZE")
-    total = os.sysconf("SC_PHYS_PAGES") * page
+    total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     if LINUX:
         machine = _statistic(_read("/proc/meminfo"), "MemAvailable:") * 1024
     else:
         machine = total * _macos_percent_free() // 100
-    return max(0, min([machine or total, *_room_in_containers(total), *_room_in_limits(page)]))
+    limits = [room for room, _ in _room_in_limits()]
+    return max(0, min([machine or total, *_room_in_containers(total), *limits]))
+
+
+def affordable_threads() -> int:
+    """Count the threads whose reservations fit into a quarter of what ulimit leaves."""
+    return min((room // 4 // cost for room, cost in _room_in_limits()), default=sys.maxsize)
 
 
 def descriptors() -> int:
@@ -187,14 +193,19 @@ def _memory_held(group: str, unified: bool) -> int:
     return max(0, int(_read(f"{group}/memory.{usage}") or 0) - cached)
 
 
-def _room_in_limits(page: int) -> Iterator[int]:
+def _room_in_limits() -> Iterator[tuple[int, int]]:
+    """Yield the bytes left under each ulimit on memory, and how many of them a thread reserves."""
     import resource
 
-    for kind, statm_column in ((resource.RLIMIT_AS, 0), (resource.RLIMIT_DATA, 5)):
+    for kind, statm_column, thread in (
+        (resource.RLIMIT_AS, 0, THREAD_STACK + THREAD_HEAP),
+        (resource.RLIMIT_DATA, 5, THREAD_STACK),
+    ):
         limit = resource.getrlimit(kind)[0]
         if limit != resource.RLIM_INFINITY:
             pages = _read("/proc/self/statm").split()
-            yield limit - (int(pages[statm_column]) * page if pages else 0)
+            used = int(pages[statm_column]) * os.sysconf("SC_PAGE_SIZE") if pages else 0
+            yield limit - used, thread
 
 
 def _macos_percent_free() -> int:

@@ -24,6 +24,10 @@ cdef class Cursor:
                 count += 1
         return count
 
+    def first(self, uint64_t count):
+        """A cursor that ends after `count` of these records."""
+        return Limited(self, count)
+
     def pour(self, Stage stage not None):
         """Send every record to the sink of `stage`."""
         cdef uint64_t count = 0
@@ -68,6 +72,22 @@ cdef class Chained(Cursor):
             self.current = <Cursor?>cursor
             return True
         return False
+
+
+@cython.final
+cdef class Limited(Cursor):
+    cdef Cursor source
+    cdef uint64_t left
+
+    def __init__(self, Cursor source not None, uint64_t count):
+        self.source, self.left, self.typed = source, count, source.typed
+
+    cdef int advance(self) except -1 nogil:
+        if self.left == 0 or not self.source.advance():
+            return False
+        self.left -= 1
+        self.key, self.value = self.source.key, self.source.value
+        return True
 
 
 @cython.final

@@ -17,6 +17,11 @@ cdef class Encoder(Stage):
         super().__init__(sink)
         self.key, self.value, self.spellings = Bytes(), Bytes(), Bytes()
 
+    def flush(self):
+        """Also gives back the room that a long record took."""
+        self.key, self.value = Bytes(), Bytes()
+        Stage.flush(self)
+
     cdef inline Span start_key(self, Span key) noexcept nogil:
         """Empty the buffers, and return the group of a typed key."""
         self.key.size = self.value.size = self.spellings.size = 0

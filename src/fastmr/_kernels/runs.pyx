@@ -99,10 +99,8 @@ cdef class FileStore(Store):
             )
             if count > 0:
                 buffer.size += count
-            elif count == 0:
+            elif count == 0 or errno != EINTR:
                 damaged()
-            elif errno != EINTR:
-                raise_errno()
         return buffer.data
 
     cdef int append(self, Span data) except -1 nogil:

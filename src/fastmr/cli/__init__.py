@@ -46,7 +46,9 @@ def _run(words: list[str]) -> int:
     arguments = parse(words)
     try:
         arguments.command(arguments)
-    except FastmrError as error:
+    except BrokenPipeError:
+        raise
+    except (FastmrError, OSError, ImportError) as error:  # Even an import needs a descriptor.
         tell(str(error))
         return 1
     except MemoryError:

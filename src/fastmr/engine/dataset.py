@@ -47,6 +47,16 @@ class Dataset:
             self.length = sum(self.each(count_pairs, self.sections()))
         return self.length
 
+    def within(self, memory: int) -> Dataset:
+        """The same runs, to be read with only so much memory."""
+        from copy import copy
+
+        lean = copy(self)
+        lean.settings = self.settings._replace(memory=min(memory, self.settings.memory))
+        lean.workers = min(self.workers, affordable_merges(self.runs, lean.settings))
+        lean.workers = max(1, min(lean.workers, memory // (8 * BLOCK)))
+        return lean
+
     def section(self, low: bytes = b"", high: bytes | None = None, *order: int) -> Section:
         return Section(self.form, self.runs, low, high, order)
 

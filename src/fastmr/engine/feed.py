@@ -12,6 +12,7 @@ from fastmr.engine.progress import Progress
 from fastmr.engine.threads import POLL_SECONDS
 from fastmr.errors import InputError, JobError
 from fastmr.inputs.splits import Order, Split
+from fastmr.inputs.turns import taking_turns
 
 Cutting = tuple[int, Iterator[Split]]  # A source's number, and its splits.
 
@@ -25,6 +26,7 @@ class Feed:
 
     def __init__(self, sources: Iterable[Cutting], progress: Progress) -> None:
         self._unopened, self._progress = iter(sources), progress
+        self._long_records = threading.Lock()
         self._changed = threading.Condition()  # Guards all that follows.
         self._idle: dict[int, Iterator[Split]] = {}
         self._busy = 0
@@ -50,14 +52,17 @@ class Feed:
 
     def drain(self, run: Callable[[Split], None]) -> None:
         """Run splits until none is left. Any number of threads may do so at once."""
-        while split := self._take():
-            try:
-                run(split)
-            except (InputError, JobError) as error:
-                self._fail(split.order, error)
-                return
-            self._progress.advance(split.size)
-            del split
+        while True:
+            with taking_turns(self._long_records):
+                if not (split := self._take()):
+                    return
+                try:
+                    run(split)
+                except (InputError, JobError) as error:
+                    self._fail(split.order, error)
+                    return
+                self._progress.advance(split.size)
+                del split
 
     @property
     def failed(self) -> bool:

@@ -14,6 +14,9 @@ from fastmr.inputs.splits import Split
 from fastmr.ledger import Ledger
 
 CANDIDATES = 256  # taken at once in the search for the top pairs
+MOST_LISTED = 10_000  # For more top pairs than this, a whole ranking is the quicker way.
+LISTED_RECORD = 256  # bytes that Python adds to a record in a list
+SECTIONS_PER_WAVE = 16  # for each worker. The best pairs of one wave are held at once.
 
 
 def ranked(data: Dataset) -> Dataset:
@@ -27,13 +30,30 @@ def _ranked(section: Section) -> _core.Ranked:
 
 
 def top(data: Dataset, count: int) -> Dataset:
-    """The start of the ranking. Pairs that cannot be in it never leave native code."""
-    found = data.each(_Best(count), data.sections()) if count else []
-    data.length = sum(seen for seen, _ in found) if count else data.length
-    best = sorted(record for _, records in found for record in records)[:count]
+    """The start of the ranking. If it is short, pairs that cannot be in it are never sorted."""
+    wave = SECTIONS_PER_WAVE * data.workers
+    longest = max([0, *(run.widest - _core.BLOCK_SIZE for run in data.runs)])  # A fair guess.
+    held = wave * max(count, CANDIDATES) * (2 * longest + LISTED_RECORD)
+    if count <= MOST_LISTED and held <= data.settings.memory // 2:
+        best = _best(data, count, wave) if count else []
+        records: _core.Cursor = _core.Listed(best, data.form.typed)
+        size = sum(len(key) + len(value) for key, value in best)
+    else:
+        ranking = ranked(data)
+        records, size = ranking.section().records().first(min(count, len(ranking))), ranking.size
     spiller = Spiller(data.settings, Ledger())
-    spiller.keep(_core.Listed(best, data.form.typed), sum(len(k) + len(v) for k, v in best))
+    spiller.keep(records, size)
     return Dataset(data.form.reordered(), spiller.take(), data.settings, spiller.ledger)
+
+
+def _best(data: Dataset, count: int, wave: int) -> list[tuple[bytes, bytes]]:
+    search, sections, length = _Best(count), data.sections(), 0
+    best: list[tuple[bytes, bytes]] = []
+    for start in range(0, len(sections), wave):
+        for seen, records in data.each(search, sections[start : start + wave]):
+            best, length = sorted(best + records)[:count], length + seen
+    data.length = length
+    return best
 
 
 class _Best:

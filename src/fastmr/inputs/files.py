@@ -12,8 +12,18 @@ from typing import TYPE_CHECKING, BinaryIO
 from fastmr import _core
 from fastmr.errors import InputError
 from fastmr.inputs.decoding import codec_of, compression_of
-from fastmr.inputs.splits import HEAD_SIZE, Loaded, Objects, Piece, Rules, Split, quoting_separator
-from fastmr.inputs.streams import SLACK, Stream, unreadable
+from fastmr.inputs.splits import (
+    HEAD_SIZE,
+    SLACK,
+    Loaded,
+    Objects,
+    Piece,
+    Rules,
+    Split,
+    quoting_separator,
+)
+from fastmr.inputs.streams import Stream, unreadable
+from fastmr.inputs.turns import POLL_SECONDS
 
 if TYPE_CHECKING:
     from fastmr.tables import Layout
@@ -21,7 +31,7 @@ if TYPE_CHECKING:
 SMALL = 256 << 10  # Up to here a read is cheaper than a mapping.
 COUNTING_WINDOW = 4 << 20
 LONGEST_MARK = 4
-POLL_SECONDS = 0.02
+END_SIZE = 256
 
 # How far lines were counted in the last file asked about, so that asking again goes on from there.
 _counted = threading.local()
@@ -95,13 +105,16 @@ class LocalFile(File):
         self._inode, self._modified = status.st_ino, status.st_mtime_ns
         # A file can be rewritten within one tick of its clock, so each listing is a version.
         self.identity = path, self._inode, self._modified, time.monotonic_ns()
+        self._end: bytes | None = None  # Tells a file that grew from one emptied and filled again.
+        if self.size > SMALL:
+            self.window(0, 0)
 
     def window(self, start: int, stop: int) -> _core.Chunk:
         size = stop - start
         try:
             descriptor = os.open(self.path, os.O_RDONLY)
             try:
-                self._check(os.fstat(descriptor))
+                self._check(descriptor)
                 if size > SMALL:
                     return _core.Chunk(_core.Mapping(descriptor, start, size), 0, size)
                 data = os.pread(descriptor, size, start)
@@ -123,7 +136,13 @@ class LocalFile(File):
     def open(self) -> Iterator[BinaryIO]:
         yield _Windows(self)  # type: ignore[misc]
 
-    def _check(self, now: os.stat_result) -> None:
+    def _check(self, descriptor: int) -> None:
+        now = os.fstat(descriptor)
+        if self._end is None or now.st_size > self.size:
+            end = os.pread(descriptor, min(END_SIZE, self.size), max(0, self.size - END_SIZE))
+            if self._end not in (None, end):
+                raise self._changed()
+            self._end = end
         rewritten = now.st_size == self.size and now.st_mtime_ns != self._modified
         if now.st_ino != self._inode or now.st_size < self.size or rewritten:
             raise self._changed()
@@ -227,7 +246,7 @@ class Range(Split):
             if long_start is not None:
                 line = 1 + file.lines_before(start + long_start, rules.framing.raw)
                 raise rules.too_long(file.name, line, self.layout)
-            slack = min(4 * slack, rules.longest + SLACK)
+            slack = rules.widened(slack)
         return None
 
 

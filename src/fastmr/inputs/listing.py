@@ -69,6 +69,12 @@ class _Lister:
         elif any(wildcard in name for wildcard in "*?["):
             yield from self._matches(name)
         else:
+            try:
+                os.lstat(name)
+            except PermissionError as error:
+                raise unreadable(error, name) from None
+            except (OSError, ValueError):
+                pass
             raise InputError("no such file or folder", name)
 
     def _matches(self, pattern: str) -> Iterator[Source]:

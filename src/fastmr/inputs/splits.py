@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from fastmr import _core
 from fastmr.errors import InputError
 from fastmr.inputs.decoding import BINARY, UNDECODABLE
+from fastmr.inputs.turns import wait_for_turn
 from fastmr.ledger import Ledger
 
 if TYPE_CHECKING:
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 HEAD_SIZE = 64 << 10  # A file's layout is settled from this much,
 LONG_HEAD_SIZE = 1 << 20  # or from this much, if that shows
 FEW_LINES = 16  # no more lines than this.
+SLACK = 16 << 10  # Read past a split's size, to find the end of its last record at once.
+LONG_RECORDS = 32  # A record is long if fewer than this many make up the longest.
 
 Order = tuple[int, ...]
 
@@ -52,6 +55,12 @@ class Rules(NamedTuple):
 
     def boundaries(self, chunk: _core.Chunk, layout: Layout | None) -> _core.Boundaries:
         return _core.Boundaries(chunk, self.framing.raw, quoting_separator(layout))
+
+    def widened(self, slack: int) -> int:
+        """How far past a split to look next, for the end of its last record."""
+        if 4 * slack > max(self.split_size, self.longest // LONG_RECORDS):
+            wait_for_turn()
+        return min(4 * slack, self.longest + SLACK)
 
     def too_long(self, name: str, line: int, layout: Layout | None = None) -> InputError:
         what = "the file" if self.framing.whole else "this record"

@@ -10,12 +10,11 @@ from typing import TYPE_CHECKING, BinaryIO
 from fastmr import _core
 from fastmr.errors import FastmrError, InputError
 from fastmr.inputs.decoding import Read, codec_of, compression_of, decompressed, transcoded
-from fastmr.inputs.splits import HEAD_SIZE, Loaded, Piece, Rules, Source, Split
+from fastmr.inputs.splits import HEAD_SIZE, SLACK, Loaded, Piece, Rules, Source, Split
 
 if TYPE_CHECKING:
     from fastmr.tables import Layout
 
-SLACK = 16 << 10  # Read past a split's size, to find the end of its last record at once.
 LONGEST_READ = 4 << 20  # Ctrl-C is noticed between reads.
 
 
@@ -169,4 +168,4 @@ def _find_cut(buffer: _Buffer, name: str, line: int, layout: Layout | None, rule
             raise rules.too_long(name, line, layout)
         if end or buffer.ended:
             return end or len(chunk)
-        slack = min(4 * slack, rules.longest + SLACK)
+        slack = rules.widened(slack)

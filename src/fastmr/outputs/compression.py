@@ -11,9 +11,11 @@ from fastmr.engine import threads
 MEMBER_SIZE = 1 << 20
 GZIP_LEVEL = 1  # isal's higher levels take longer and save next to nothing.
 XZ_PRESET = 1  # Its dictionary is as large as a member.
+MEMBERS_HELD = {".gz": 3, ".zst": 5, ".bz2": 11, ".xz": 12}  # What a thread needs, with its codec.
 
 
-def compressed(blocks: Iterable[Any], suffix: str, workers: int) -> Iterator[bytes]:
+def compressed(blocks: Iterable[Any], suffix: str, workers: int, memory: int) -> Iterator[bytes]:
+    workers = min(workers, memory // (MEMBER_SIZE * MEMBERS_HELD[suffix]))
     return threads.ahead(lambda text: [_compress(text, suffix)], _members(blocks), workers, 2)
 
 

@@ -132,7 +132,7 @@ class Writer:
         if compression:
             from fastmr.outputs.compression import compressed
 
-            blocks = compressed(text, compression, data.workers)
+            blocks = compressed(text, compression, data.workers, data.settings.memory // 2)
         for block in blocks:
             file.write(block)
             self.size += len(block)
