@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager
+from fnmatch import fnmatchcase
 from typing import Any, BinaryIO, cast
+from urllib.parse import urlsplit
 
 from fastmr import _core, system
 from fastmr.engine import threads
@@ -18,6 +20,7 @@ from fastmr.inputs.streams import Stream
 
 REQUESTS = 8  # at once, for one file
 SMALLEST_REQUEST = 64 << 10
+USUAL_REQUEST = 1 << 20  # Where no budget is known.
 LARGEST_REQUEST = 8 << 20
 # What stores call the thing that changes with an object's contents, the most telling first.
 VERSIONS = (
@@ -32,14 +35,17 @@ def list_remote(url: str, options: Mapping[str, Any], output: str | None) -> lis
     """The rules are those of local paths. Folders and globs never yield `output`."""
     storage = Storage(url, options)
     with _reading(storage, storage.name):
-        path = storage.path
-        info = None if storage.is_web and _is_listing(path) else storage.info(path)
+        path, is_pattern = storage.path, _has_wildcard(storage)
+        # A web server may answer to any name, and its folders are pages.
+        is_index = storage.is_web and (is_pattern or path.endswith("/"))
+        info = None if is_index else storage.info(path)
         if info and info["type"] != "directory":
             return [_source(storage, path, info, storage.name)]
-        if not info and not _is_listing(path):
-            raise InputError("no such file or folder", storage.name)
         storage.system.invalidate_cache()
-        found = _below(storage, path) if info or not _has_wildcard(path) else _matches(storage)
+        if is_pattern and not info:
+            found = _matches(storage)
+        elif not (found := _below(storage, path) if info or is_index else {}) and not info:
+            raise InputError("no such file or folder", storage.name)
         if output and is_url(output) and output.startswith(f"{storage.protocol}:"):
             own = Storage(output, options).path.rstrip("/") + "/"
             found = {name: info for name, info in found.items() if not f"{name}/".startswith(own)}
@@ -54,12 +60,9 @@ def list_remote(url: str, options: Mapping[str, Any], output: str | None) -> lis
         return threads.each(source, names, REQUESTS if storage.is_web else 1)
 
 
-def _has_wildcard(path: str) -> bool:
-    return any(wildcard in shown(path) for wildcard in "*?[")
-
-
-def _is_listing(path: str) -> bool:
-    return _has_wildcard(path.partition("://")[2].partition("/")[2] or path) or path.endswith("/")
+def _has_wildcard(storage: Storage) -> bool:
+    path = urlsplit(storage.path).path if storage.is_web else storage.path
+    return any(wildcard in path for wildcard in "*?[")
 
 
 def _below(storage: Storage, folder: str) -> dict[str, Info]:
@@ -77,14 +80,17 @@ def _below(storage: Storage, folder: str) -> dict[str, Info]:
 
 def _matches(storage: Storage) -> dict[str, Info]:
     steps = storage.path.split("/")
-    dots_wanted = any(step.startswith(".") and _has_wildcard(step) for step in steps)
+    dotted = [step for step in steps if step.startswith(".")]
     matches = storage.system.glob(storage.path, detail=True)
     if not matches:
         raise InputError("no file matches this pattern", storage.name)
     found: dict[str, Info] = {}
     for path, info in matches.items():
         matched = set(path.split("/")) - set(steps)
-        hidden = not dots_wanted and any(step.startswith(".") for step in matched)
+        hidden = any(
+            step.startswith(".") and not any(fnmatchcase(step, wanted) for wanted in dotted)
+            for step in matched
+        )
         if hidden or not matched.isdisjoint(JOB_MARKERS):
             continue
         if info["type"] == "directory":
@@ -150,6 +156,9 @@ class RemoteFile(File):
     def window(self, start: int, stop: int) -> _core.Chunk:
         return _core.Chunk.of(self.fetch(start, stop))
 
+    def open(self) -> AbstractContextManager[BinaryIO]:
+        return _InRanges(self, USUAL_REQUEST).open()
+
     def splits(self, number: int, rules: Rules) -> Iterator[Split]:
         # Each processor may be reading a file, and all of them have an eighth of the memory.
         affordable = rules.longest // (REQUESTS * system.usable_processors())
@@ -176,10 +185,10 @@ class _InRanges(Stream):
         with closing(self._blocks):
             yield cast("BinaryIO", self)
 
-    def read(self, size: int) -> memoryview:
+    def read(self, size: int) -> bytes:
         self._rest = self._rest or memoryview(next(self._blocks, b""))
         data, self._rest = self._rest[:size], self._rest[size:]
-        return data
+        return bytes(data)
 
 
 class Download(Stream):
