@@ -50,7 +50,7 @@ _KERNELS = {
     "batch": "Origin Sink Stage",
     "chunk": "CHUNK_PADDING Chunk Mapping",
     "columns": "KINDS Column fill_columns survey",
-    "cursor": "Cursor Listed",
+    "cursor": "Chained Cursor Listed",
     "emit": "Emitter",
     "encode": "Lister Sequencer TypedKeys ValueCounter",
     "format": "STYLES Formatter",
