@@ -4,7 +4,7 @@ cimport cython
 from libc.stdint cimport uint32_t
 from libc.string cimport memcmp
 
-from .bits cimport likely, load, prefetch, uint128
+from .bits cimport likely, load, prefetch, uint128, unlikely
 from .hash cimport hash_words, scale_hash
 from .memory cimport checkpoint
 from .numbers cimport INCOMPARABLE, add_exactly, compare, widened
@@ -257,7 +257,6 @@ cdef inline uint64_t differ_in_16(const uint8_t* a, const uint8_t* b) noexcept n
 
 cdef inline bint add_if_alike(Slot* slot, const Slot* new, uint64_t unlike) noexcept nogil:
     """Add `new` if `unlike` is 0 and its numbers have the slot's form. Sums take no branch."""
-    cdef uint64_t mask
     if Slot is CountSlot:
         slot.count += new.count & -<uint64_t>(unlike == 0)
     else:
@@ -265,12 +264,12 @@ cdef inline bint add_if_alike(Slot* slot, const Slot* new, uint64_t unlike) noex
         unlike |= (slot.tally.low + new.tally.low) & (MOST_IN_TALLY + 1ULL) << 16
         if Slot is RangeSlot:
             unlike |= (slot.least.form ^ new.least.form) | (slot.most.form ^ new.most.form)
-            if unlike:
-                return False
+        if unlikely(unlike != 0):
+            return False
+        if Slot is RangeSlot:
             slot.least.digits = min(slot.least.digits, new.least.digits)
             slot.most.digits = max(slot.most.digits, new.most.digits)
-        mask = -<uint64_t>(unlike == 0)
-        add_words(&slot.tally, new.tally.low & ~<uint64_t>FORM_BITS & mask, new.tally.high & mask)
+        add_words(&slot.tally, new.tally.low & ~<uint64_t>FORM_BITS, new.tally.high)
     return unlike == 0
 
 
