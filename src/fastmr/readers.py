@@ -29,16 +29,6 @@ class Reading(NamedTuple):
     line: Callable[[int], int | None]
 
 
-def lines_of(piece: Piece) -> list[str]:
-    text = str(piece.chunk, "utf-8", "replace")  # It was checked, but a mapped file can shrink.
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    lines = text.split("\n")
-    if not lines[-1]:
-        lines.pop()
-    return lines
-
-
 class Reader(Value):
     """A record is a line, without its line end."""
 
@@ -46,7 +36,7 @@ class Reader(Value):
         return Framing(objects=True)
 
     def read(self, piece: Piece, ledger: Ledger) -> Reading:
-        return Reading(piece.name, lines_of(piece), lambda index: piece.line_at() + index)
+        return Reading(piece.name, piece.chunk.lines(), lambda index: piece.line_at() + index)
 
 
 class WholeFiles(Reader):
@@ -87,7 +77,7 @@ def read_json(decoder: msgspec.json.Decoder[Any], piece: Piece, ledger: Ledger) 
     except problems:
         pass
     records, numbers = [], []
-    for number, line in enumerate(lines_of(piece)):
+    for number, line in enumerate(piece.chunk.lines()):
         try:
             if line.strip():
                 records.append(decoder.decode(line))
@@ -148,7 +138,7 @@ def _split_rows(piece: Piece, layout: Layout) -> Any:
     import csv
 
     if not layout.spans_lines:
-        return _SplitLines(lines_of(piece), layout)
+        return _SplitLines(piece.chunk.lines(), layout)
     text = io.StringIO(str(piece.chunk, "utf-8", "replace"), newline="")
     return csv.reader(text, delimiter=layout.sep, skipinitialspace=True, strict=True)
 
@@ -167,7 +157,7 @@ def _numbered_rows(piece: Piece, layout: Layout, ledger: Ledger) -> list[tuple[i
     """The sound rows, each after the number of lines before it."""
     import csv
 
-    reader, lines, width = _split_rows(piece, layout), lines_of(piece), len(layout.names)
+    reader, lines, width = _split_rows(piece, layout), piece.chunk.lines(), len(layout.names)
     rows = []
     while (number := reader.line_num) < len(lines):
         try:

@@ -3,6 +3,7 @@
 cimport cython
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_FillInfo, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_SetFromErrno
+from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 from posix.mman cimport (
@@ -10,7 +11,7 @@ from posix.mman cimport (
 )
 from posix.unistd cimport _SC_PAGESIZE, sysconf
 
-from .bits cimport PADDING, span
+from .bits cimport PADDING, after, find_line_break, span
 from .masks cimport blocks_of, breaks_utf8, count_bits, mark_byte
 
 cdef extern from "guard.h":
@@ -103,6 +104,18 @@ cdef class Chunk:
 
     def cut(self, size_t start, size_t stop):
         return Chunk(self.buffer.obj, self.start + start, self.start + min(stop, self.text.size))
+
+    def lines(self):
+        """The lines as text. They were checked, but a mapped file can shrink into anything."""
+        cdef Span rest = self.text
+        cdef size_t size
+        lines = []
+        while rest.size:
+            size = find_line_break(rest)
+            lines.append(PyUnicode_DecodeUTF8(<const char*>rest.data, size, "replace"))
+            size += rest.data[size] == b"\r" and rest.data[size + 1] == b"\n"
+            rest = after(rest, min(size + 1, rest.size))
+        return lines
 
     def count_lines(self, bint raw=False):
         """Count the line ends."""
