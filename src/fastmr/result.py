@@ -13,6 +13,7 @@ from fastmr import _core
 from fastmr.engine import views
 from fastmr.engine.dataset import Dataset
 from fastmr.engine.progress import Progress
+from fastmr.engine.releasing import releasing
 from fastmr.errors import FastmrError, JobError, excerpt
 from fastmr.inputs.splits import Source
 from fastmr.ledger import Ledger
@@ -141,6 +142,7 @@ class Result:
             size = self._write(target, format, parts)
         self._ledger.counters["BYTES_WRITTEN"] = size
 
+    @releasing
     def _write(self, target: Target, format: Format, parts: int | None) -> int:
         data, (by_key, partitioner, prefix) = self._data, self._parting
         if parts and parts > 1:

@@ -11,6 +11,7 @@ from fastmr.engine import threads
 from fastmr.engine.feed import Feed
 from fastmr.engine.narrowing import affordable_merges, narrow
 from fastmr.engine.progress import Progress
+from fastmr.engine.releasing import releasing
 from fastmr.engine.runs import Run
 from fastmr.engine.schedule import gather, in_threads
 from fastmr.engine.sections import Form, Section, cuts, ranges
@@ -80,6 +81,7 @@ class Dataset:
         depth = max(2, self.settings.share // 4 // BLOCK)
         return threads.ahead(work, sections, min(self.workers, len(sections)), depth)
 
+    @releasing
     def resorted(
         self,
         view: Callable[[AnySplit], _core.Cursor],

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from fastmr.engine.dataset import Dataset
 from fastmr.engine.feed import Feed
 from fastmr.engine.progress import Progress
+from fastmr.engine.releasing import releasing
 from fastmr.engine.schedule import gather, in_threads
 from fastmr.engine.sections import Form
 from fastmr.engine.settings import Settings
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from fastmr.engine.processes import Workers
 
 
+@releasing
 def run_locally(plan: Plan, sources: list[Source], settings: Settings, ledger: Ledger) -> Dataset:
     with Progress(settings.progress) as progress, ExitStack() as stack:
         run = _Run(plan, settings, ledger, progress, stack)

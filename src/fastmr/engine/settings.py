@@ -55,7 +55,11 @@ class Settings(NamedTuple):
             raise ValueError(f"split_size must be 1 byte or more, not {split_size!r}")
         if tmp is not None and not os.path.isdir(tmp):
             raise FastmrError(f"tmp (--tmp) must be a folder: {harmless(os.fspath(tmp))}")
-        most = min(budget // MEMORY_PER_WORKER, system.descriptors() // DESCRIPTORS_PER_WORKER)
+        most = min(
+            budget // MEMORY_PER_WORKER,
+            system.descriptors() // DESCRIPTORS_PER_WORKER,
+            system.affordable_threads(),
+        )
         return cls(
             memory=budget,
             workers=max(1, min(workers or system.usable_processors(), most)),

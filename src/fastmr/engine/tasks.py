@@ -5,9 +5,7 @@ Threads, worker processes and a cluster differ only in how they hand these tasks
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Iterable
-from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 from fastmr import _core
@@ -15,14 +13,12 @@ from fastmr.engine.runs import Run, Spiller
 from fastmr.engine.sections import Form, Section
 from fastmr.engine.settings import Settings
 from fastmr.inputs.splits import Objects, Piece, Split
+from fastmr.inputs.turns import has_turn
 from fastmr.ledger import Ledger
 from fastmr.mappers.base import Demand, Mapper
 from fastmr.reducers import Aggregate
 
 FEW_REPEATS = 0.1  # Up to this share of a run's keys, combining is left to the final merge.
-
-# Each stage holds a copy of the record at hand, so huge ones go through one at a time.
-_one_at_a_time = threading.RLock()
 
 
 class Plan(NamedTuple):
@@ -113,7 +109,7 @@ class MapTask(Task):
     ) -> None:
         form = plan.form
         super().__init__(settings, form, on_disk)
-        self._plan, self._shared, self._huge = plan, shared, settings.share // 8
+        self._plan, self._shared = plan, shared
         self._framing = plan.mapper.framing(plan.demand)
         self._origins: list[_core.Origin] = []
         self._combiner: _core.Combiner | None = None
@@ -176,14 +172,15 @@ class MapTask(Task):
                 self._map(piece)
         if self._split_sorter:
             self._split_sorter.drain()
+        if has_turn():
+            self._mapping.stage.flush()  # No stage keeps a long record beyond its turn.
         if not isinstance(split, Section):
             self.ledger.counters["BYTES_READ"] += split.size
 
     def _map(self, piece: Piece) -> None:
         try:
-            with _one_at_a_time if len(piece.chunk) > self._huge else nullcontext():
-                for part in piece.sound_parts(self.ledger, self._framing):
-                    self._mapping.map(part)
+            for part in piece.sound_parts(self.ledger, self._framing):
+                self._mapping.map(part)
         finally:
             piece.verify()  # A file that changed explains whatever else went wrong.
 
