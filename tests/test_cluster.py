@@ -240,43 +240,45 @@ def test_s3_to_cluster_to_s3(victim, client, bucket, tmp_path):
     assert steady(result) == steady(local)
 
 
-def is_idle(client):
-    return not any(client.run(lambda dask_worker: len(dask_worker.state.tasks)).values())
-
-
-def slowly(started, line):
-    """A minute's work in all, unless the line says to fail."""
+def slowly(log, line):
+    """A task of these has 320 lines."""
     if line == "fail":
-        wait_for(started.exists)
+        wait_for(log.exists)
         raise KeyError("as planned")
-    started.touch()
+    with log.open("a") as file:
+        file.write(".")
     time.sleep(0.02)
     return ()
 
 
+def lines_until_idle(client, log):
+    wait_for(lambda: not any(client.processing().values()))
+    wait_for(lambda: not any(client.run(lambda dask_worker: len(dask_worker.active_keys)).values()))
+    return len(log.read_text())
+
+
 def test_a_failure_cancels_the_rest(client, save, tmp_path):
-    paths = [save("fail\n" * 2000, "a"), save("wait\n" * 3000, "b")]
-    job = fm.Job(partial(slowly, tmp_path / "started"))
+    paths = [save("fail\n" * 320, "a"), save("wait\n" * 3000, "b")]
+    job = fm.Job(partial(slowly, tmp_path / "log"))
     with pytest.raises(fm.JobError, match="a, line 1") as caught:
-        job.run(paths, cluster=client, split_size=1000)
+        job.run(paths, cluster=client, split_size=100)
     assert isinstance(caught.value.__cause__, KeyError)
-    wait_for(lambda: is_idle(client), 15)
+    assert lines_until_idle(client, tmp_path / "log") < 250
 
 
 def test_ctrl_c_cancels_the_rest(client, save, tmp_path):
-    started, main = tmp_path / "started", threading.get_ident()
+    log, main = tmp_path / "log", threading.get_ident()
 
     def interrupt():
-        wait_for(started.exists)
+        wait_for(log.exists)
         signal.pthread_kill(main, signal.SIGINT)
 
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=interrupt).start()
     with pytest.raises(KeyboardInterrupt):
-        job = fm.Job(partial(slowly, started))
-        job.run(save("wait\n" * 6000), cluster=client, split_size=1000)
+        fm.Job(partial(slowly, log)).run(save("wait\n" * 3000), cluster=client, split_size=100)
     signal.signal(signal.SIGINT, handler)
-    wait_for(lambda: is_idle(client), 15)
+    assert lines_until_idle(client, log) < 250
 
 
 @linux_only

@@ -53,6 +53,7 @@ class Storage:
         try:
             return dict(self.system.info(path))
         except FileNotFoundError as error:
+            error.__traceback__ = None  # fsspec ties it in a cycle, which would keep our callers.
             # fsspec reports any failure of a web server in this way.
             if self.is_web and error.__cause__ and getattr(error.__cause__, "status", 0) != 404:
                 raise error.__cause__ from None
