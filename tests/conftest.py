@@ -1,3 +1,5 @@
+import itertools
+import shlex
 import subprocess
 import sys
 
@@ -56,3 +58,24 @@ def spills(tmp_path, monkeypatch):
     allow_tiny_budgets(monkeypatch.setattr)
     (tmp_path / "spills").mkdir()
     return tmp_path / "spills"
+
+
+@pytest.fixture
+def stream(cli, save, tmp_path):
+    """Run a Streaming job into a new folder. Its `parts` are their bytes, in order."""
+    numbers = itertools.count()
+
+    def run(flags, data=None, properties=(), status=0, **options):
+        out = tmp_path / f"out{next(numbers)}"
+        words = shlex.split(flags) if isinstance(flags, str) else list(flags)
+        words += [f"-D{name}={value}" for name, value in dict(properties).items()]
+        if data is not None:
+            words += ["-input", save(data).name]
+        (tmp_path / "tmp").mkdir(exist_ok=True)
+        done = cli("streaming", *words, "-output", out, "--tmp", "tmp", status=status, **options)
+        assert (out / "_SUCCESS").exists() if status == 0 else not out.exists()
+        assert [*tmp_path.glob("tmp/*"), *tmp_path.glob(".fastmr*")] == []
+        done.out, done.parts = out, [path.read_bytes() for path in sorted(out.glob("part-*"))]
+        return done
+
+    return run
