@@ -1,6 +1,7 @@
 """Words, held to `str.split` and its kin."""
 
 import mmap
+import os
 import re
 import sys
 from collections import Counter
@@ -120,3 +121,37 @@ def test_segmenters(text, options, segmenters):
     job = fm.WordCount(segment=segmenters[0], **options)
     result = Engine(split_size=50).run(job, text, encoding="utf-8")
     assert list(result) == counts_of(text, segment=segmenters[1], **options)
+
+
+def test_chinese_words():
+    pytest.importorskip("rjieba")
+    job = fm.WordCount(segment="chinese", strip_punctuation=True)
+    counts = Engine(2, 20).run(job, "我们喜欢大学。\n大学, Hadoop！\n").to_dict()
+    assert counts == {"Hadoop": 1, "喜欢": 1, "大学": 2, "我们": 1}
+
+
+@pytest.mark.parametrize(
+    "segment", [lambda word: [word[2]], lambda word: word if word < "b" else [None, 1]]
+)
+def test_a_segmenter_that_fails_is_told_with_its_line(segment):
+    with pytest.raises(fm.JobError, match=r"segmenter.*input\.txt, line 2"):
+        Engine().run(fm.WordCount(segment=segment, lower=True), "abc\nb\n")
+
+
+def test_every_option_has_a_flag(cli):
+    text = "Don't, “naïve”|大学".encode()
+    tidy = ["wordcount", "--lower", "--strip-punctuation", "--delimiters", r" |\t"]
+    assert cli(*tidy, "--ngram", 2, input=text).stdout.decode() == "don't naïve\t1\nnaïve 大学\t1\n"
+    assert cli("number", "--segment", "characters", input=b"ba b").stdout == b"1\ta\n2\tb\n"
+
+
+@pytest.mark.parametrize("locale", ["C", "en_US.UTF-8"])
+def test_order_and_output_do_not_depend_on_the_locale(cli, locale):
+    env = {**os.environ, "LC_ALL": locale, "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    done = cli("wordcount", input="大学 é a Z 大学".encode(), env=env)
+    assert done.stdout.decode() == "Z\t1\na\t1\né\t1\n大学\t2\n"
+
+
+def test_counts_rank_as_numbers():
+    result = Engine(3, 1).run(fm.WordCount(), "a\n" * 9 + "b\n" * 100 + "c\n" * 10)
+    assert list(result.ranked()) == list(result.ranked()) == [("b", 100), ("c", 10), ("a", 9)]

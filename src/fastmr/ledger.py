@@ -25,19 +25,21 @@ class Ledger:
         self.skip_bad = skip_bad
         self.counters: Counter[str] = Counter()
         self.order: tuple[int, ...] = ()  # The place in the input of the split at hand.
-        self._places: list[tuple[tuple[int, ...], int, str]] = []
+        self._places: list[tuple[tuple[int, ...], str]] = []  # The earliest, in input order.
 
     def bad_record(self, problem: str, text: object, path: str, line: Callable[[], int]) -> None:
         """Raise, or note that the record was skipped. Finding its line can be slow."""
         self.counters["BAD_RECORDS"] += 1
-        if self.skip_bad and len(self._places) >= PLACES_SHOWN:
+        if len(self._places) == PLACES_SHOWN and self._places[-1][0] <= self.order:
             return
         problem = f"{problem}. The record is {excerpt(text)}"
         if not self.skip_bad:
             advice = 'To pass over such records, give on_bad="skip" (--on-bad skip)'
             raise InputError(f"{problem}. {advice}", path, line())
-        number = line()
-        self._places.append((self.order, number, str(InputError(problem, path, number))))
+        self._note([(self.order, str(InputError(problem, path, line())))])
+
+    def _note(self, places: list[tuple[tuple[int, ...], str]]) -> None:
+        self._places = sorted(self._places + places, key=lambda place: place[0])[:PLACES_SHOWN]
 
     @contextmanager
     def timing(self, phase: str) -> Iterator[None]:
@@ -47,7 +49,7 @@ class Ledger:
 
     def add(self, other: Ledger) -> None:
         self.counters.update(other.counters)
-        self._places = sorted(self._places + other._places)[:PLACES_SHOWN]
+        self._note(other._places)
 
     def summary(self) -> str | None:
         """Tell what was passed over, if anything was."""
@@ -58,4 +60,4 @@ class Ledger:
         ]
         if not counts:
             return None
-        return "\n  ".join([f"passed over {', '.join(counts)}", *(p[2] for p in self._places)])
+        return "\n  ".join([f"passed over {', '.join(counts)}", *(p[1] for p in self._places)])

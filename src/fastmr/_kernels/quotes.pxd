@@ -14,6 +14,7 @@ cdef class Quotes:
     cdef uint64_t* inside
 
     cdef int find(self, Span text) except -1 nogil
+    cdef bint may_be_misclosed(self, Span text, bint last) noexcept nogil
     cdef uint64_t walk(self, Span text, size_t block, uint64_t inside, bint closed) noexcept nogil
     cdef bint starts_field(self, Span text, size_t at) noexcept nogil
 

@@ -51,6 +51,18 @@ cdef class Quotes:
             edge = edges[block] >> 63
         return True
 
+    cdef bint may_be_misclosed(self, Span text, bint last) noexcept nogil:
+        """After `find`: whether text follows a closing quote, or the `last` text ends in quotes."""
+        cdef size_t blocks = blocks_of(text.size), block
+        cdef uint64_t* edges = self.inside + blocks
+        cdef uint64_t inside, closing, before = 0, closing_before = 0, stray = 0
+        for block in range(blocks):
+            inside = self.inside[block]
+            closing = (inside << 1 | before >> 63) & ~inside
+            stray |= (closing << 1 | closing_before >> 63) & ~(edges[block] | inside)
+            before, closing_before = inside, closing
+        return stray or (last and self.covers(text.size - 1))
+
     cdef uint64_t walk(self, Span text, size_t block, uint64_t inside, bint closed) noexcept nogil:
         """Decide a block quote by quote. `closed` says that a closing quote came just before."""
         cdef uint64_t quotes = self.inside[block]

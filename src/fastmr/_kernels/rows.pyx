@@ -5,12 +5,13 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memchr
 
 from .batch cimport BATCH, Sink, Stage
-from .bits cimport Span, after, as_bytes, between, likely, read_sized, span
+from .bits cimport Span, after, as_bytes, between, find_line_break, likely, read_sized, span
 from .chunk cimport Chunk
 from .masks cimport Symbols, blocks_of, count_bits, flatten, set_bit
 from .memory cimport Bytes
 from .numbers cimport (
-    DECIMAL, ENCODED, INTEGER, MISSING, Number, number, parse_digits, parse_number,
+    DECIMAL, ENCODED, INTEGER, MISSING, Number, compare, number, parse_digits, parse_number,
+    widened,
 )
 from .quotes cimport Quotes, unquote
 from .values cimport put_object, put_text
@@ -93,11 +94,12 @@ cdef class RowScanner(Stage):
     cdef Quotes quotes
     cdef Quoting quoting
     cdef size_t gap  # the separator's size; 0 for runs of white space
-    cdef size_t key, value, least_width, most_width
-    cdef bint has_value, numeric, counted
+    cdef size_t key, value, least_width, most_width, checked_from
+    cdef bint has_value, numeric, counted, notes
+    cdef bint misquoted  # in this window, a stray quote may have joined rows
     cdef uint8_t mark
     cdef int ambiguous_form
-    cdef Bytes missing_marks, masks, positions, unquoted, encoded
+    cdef Bytes missing_marks, missing_numbers, masks, positions, unquoted, encoded
     cdef object fallback
     cdef const uint8_t* chunk_start
     cdef public uint64_t missing
@@ -108,19 +110,27 @@ cdef class RowScanner(Stage):
         self.masks, self.positions, self.unquoted, self.encoded = Bytes(), Bytes(), Bytes(), Bytes()
 
     def use(self, layout, spaces):
+        cdef Number found
+        cdef Bytes text
         separator = layout.sep.encode()
         self.separators = Symbols([separator] if separator else spaces, whole=not separator)
         self.quoting, self.gap = layout.quoting, len(separator)
         self.quotes = Quotes(separator or b" ")
         self.has_value, self.numeric = layout.value >= 0, layout.numeric
         self.key, self.value = layout.key[0], max(layout.value, 0)
-        self.least_width = max(self.key, self.value) + 1
-        self.most_width = layout.checked_from if layout.checked_from >= 0 else MOST_FIELDS
+        self.least_width, most, self.checked_from, self.notes = layout.widths
+        self.most_width = most if most >= 0 else MOST_FIELDS + 64
         self.mark = ord(layout.decimal or ".")
         self.ambiguous_form = DECIMAL + 3 if layout.sep == ";" and not layout.decimal else ENCODED
-        self.missing_marks = Bytes()
+        self.missing_marks, self.missing_numbers = Bytes(), Bytes()
         for mark in layout.missing:
-            self.missing_marks.append_sized(Bytes(mark.encode()).view())
+            text = Bytes(mark.strip().encode())
+            self.missing_marks.append_sized(text.view())
+            if text.size and (
+                parse_number(text.view(), self.mark, &found)
+                or parse_number(text.view(), b".", &found)
+            ):
+                self.missing_numbers.extend(&found, sizeof(Number))
 
     def scan(self, Chunk chunk not None, fallback):
         cdef Span rest = chunk.text
@@ -143,6 +153,7 @@ cdef class RowScanner(Stage):
         cdef size_t blocks = blocks_of(text.size), block
         cdef uint64_t* cuts = <uint64_t*>self.masks.reserve(24 * blocks)
         cdef uint64_t* breaks = cuts + blocks
+        cdef uint64_t hidden_breaks = 0
         cdef bint quoted = False
         self.separators.mark(text, cuts)
         self.breaks.mark(text, breaks)
@@ -152,7 +163,9 @@ cdef class RowScanner(Stage):
             quoted = True
             for block in range(blocks):
                 cuts[block] &= ~self.quotes.inside[block]
+                hidden_breaks |= breaks[block] & self.quotes.inside[block]
                 breaks[block] &= ~self.quotes.inside[block]
+        self.misquoted = hidden_breaks and self.quotes.may_be_misclosed(text, last)
         if last:
             set_bit(breaks, text.size)
         if text.size > WINDOW:
@@ -219,7 +232,9 @@ cdef class RowScanner(Stage):
         self, Row row, size_t stride, size_t rows, const uint32_t* breaks, size_t step,
         size_t line, bint quoted,
     ) except -1 nogil:
-        cdef bint fits = self.least_width <= row.width <= self.most_width
+        cdef bint fits = self.least_width <= row.width <= self.most_width and not (
+            self.misquoted or self.missing_numbers.size
+        )
         cdef size_t done = 0, wanted, plain
         while done < rows:
             wanted = min(rows - done, BATCH - self.out.count)
@@ -280,10 +295,14 @@ cdef class RowScanner(Stage):
             column += 1
         if column == row.width:
             return 0
+        if self.misquoted and self.swallows_lines(&row):
+            return self.ask_python(&row, text)
         if row.width < self.least_width or not self.clean(&row, self.key, &key):
             return self.ask_python(&row, text)
-        for column in range(self.most_width, row.width):
-            if not self.clean(&row, column, &value) or may_be_number(value):
+        for column in range(self.checked_from, row.width if row.width > self.most_width else 0):
+            if not self.clean(&row, column, &value):
+                return self.ask_python(&row, text)
+            if may_be_number(value) if self.notes else value.size > 0:
                 return self.ask_python(&row, text)
         if self.has_value:
             if not (self.clean(&row, self.value, &value) and self.read_value(value, &amount)):
@@ -292,6 +311,16 @@ cdef class RowScanner(Stage):
             return self.ask_python(&row, text)  # It may hold nothing but empty quotes.
         self.missing += self.has_value and amount.form == MISSING
         return self.out.add_copy(key, amount, self.encoded.view())
+
+    cdef int swallows_lines(self, const Row* row) except -1 nogil:
+        """Whether any field, wanted or not, has broken quotes and a line break."""
+        cdef Span text
+        cdef size_t column
+        for column in range(row.width):
+            if not self.clean(row, column, &text) and find_line_break(text) < text.size:
+                return True
+            self.unquoted.size = 0
+        return False
 
     cdef int clean(self, const Row* row, size_t column, Span* out) except -1 nogil:
         """A field without padding and quotes. False if its quotes are broken."""
@@ -305,13 +334,19 @@ cdef class RowScanner(Stage):
 
     cdef int read_value(self, Span text, Number* out) except -1 nogil:
         cdef const uint8_t* at = self.missing_marks.data
+        cdef const Number* numbers = <const Number*>self.missing_numbers.data
         cdef Span mark
+        cdef size_t i
         while at < self.missing_marks.data + self.missing_marks.size:
             mark = read_sized(&at)
             if same_letters(mark, text):
                 out.form = MISSING
                 return True
         if parse_number(text, self.mark, out):
+            for i in range(self.missing_numbers.size // sizeof(Number)):
+                if compare(widened(out[0]), widened(numbers[i])) == 0:
+                    out.form = MISSING
+                    return True
             return out.form != self.ambiguous_form
         if self.numeric or made_of(text, b"0123456789+-", 12) and not is_dashed(text):
             return False
@@ -385,7 +420,8 @@ cdef inline bint strip_simple_quotes(Span* text) noexcept nogil:
 
 
 cdef inline bint may_be_number(Span text) noexcept nogil:
-    return made_of(text, b"0123456789+-.,' eE", 18)
+    """The bytes beyond ASCII are those of full-width digits."""
+    return made_of(text, b"0123456789+-.,' eE\xef\xbc\x90\x91\x92\x93\x94\x95\x96\x97\x98\x99", 30)
 
 
 cdef inline bint is_dashed(Span text) noexcept nogil:

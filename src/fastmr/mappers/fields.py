@@ -123,7 +123,8 @@ def _check_column(column: object) -> None:
 
 
 def _clean_key(key: str) -> str:
-    return spelling.composed(key.strip())
+    # Where files were joined, a byte-order mark starts a row.
+    return spelling.composed(key.removeprefix("\ufeff").strip())
 
 
 def as_value(number: object, demand: Demand) -> object:
@@ -165,7 +166,9 @@ class _Rows(Mapping):
             value = as_value(read_row(texts, piece.layout), self._demand)
         except BadRecord as problem:
             text = row.decode(errors="replace")
-            self.ledger.bad_record(str(problem), text, piece.name, lambda: piece.line_at(at))
+            lines = len(row.splitlines())
+            told = f"{problem}; the row takes {lines:,} lines" if lines > 1 else str(problem)
+            self.ledger.bad_record(told, text, piece.name, lambda: piece.line_at(at))
             return NotImplemented
         return 1 if piece.layout.value < 0 and self._demand.reduced else value
 

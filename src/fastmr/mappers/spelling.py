@@ -23,13 +23,11 @@ LEADS_FOR_NFC = LEADS_FOR_TIDYING.translate(None, _COMPOSED_LEADS)
 
 
 def composed(text: str) -> str:
-
     return normalize("NFC", text)
 
 
 def without_punctuation(word: str) -> str:
     """Strip Unicode's punctuation from both ends."""
-
     start, end = 0, len(word)
     while start < end and category(word[start])[0] == "P":
         start += 1

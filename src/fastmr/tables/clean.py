@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from functools import cache
 
-from fastmr.tables.layout import NO_COLUMN, Layout, Wanted
+from fastmr.tables.layout import Layout, Wanted, Widths
 from fastmr.tables.sample import quoting_for
 from fastmr.tables.separator import FEW_ROWS
 
@@ -28,9 +28,9 @@ def clean_layout(head: bytes, path: str, wanted: Wanted) -> Layout | None:
     if (b'"' if sep == "," else b",") in head or WIDE_COMMA in head:
         return None  # A value further down may hold a comma.
     decimal = wanted.decimal or ("." if _sure_point().search(head, 0, rows.end()) else "")
-    quoting, checked_from = quoting_for(sep, path), 2 if wanted.defaults else NO_COLUMN
+    quoting, widths = quoting_for(sep, path), Widths(2, 2, 2) if wanted.defaults else Widths(2)
     missing = wanted.all_missing
-    return Layout(sep, quoting, 0, 0, (), (0,), 1, decimal, checked_from, missing, wanted.numeric)
+    return Layout(sep, quoting, 0, 0, (), (0,), 1, decimal, widths, missing, wanted.numeric)
 
 
 @cache

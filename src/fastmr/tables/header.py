@@ -6,9 +6,9 @@ from collections import Counter
 from typing import NamedTuple
 
 from fastmr.tables.layout import WHITE_SPACE, Wanted
-from fastmr.tables.numbers import has_digit, is_number, resembles_number
+from fastmr.tables.numbers import has_digit, is_failed_value, is_number, resembles_number
 from fastmr.tables.sample import Row
-from fastmr.tables.values import is_missing
+from fastmr.tables.values import is_missing, opens_quote
 
 MAX_TITLES = 10
 
@@ -54,7 +54,7 @@ def by_numbers(sep: str, rows: list[Row], column: int, wanted: Wanted) -> Table:
                 continue
             if wanted.header:
                 return _headed(sep, rows, index)
-            if is_number(value) or resembles_number(value) or is_missing(value, wanted.all_missing):
+            if _is_data(value, wanted):
                 break
             if not has_digit(value) and not _may_be_shifted_record(sep, row, wanted):
                 return _headed(sep, rows, index)
@@ -92,13 +92,19 @@ def _headed(sep: str, rows: list[Row], index: int) -> Table:
     return Table(sep, rows[:index], rows[index], rows[index + 1 :])
 
 
+def _is_data(value: str, wanted: Wanted) -> bool:
+    spoilt = resembles_number(value) or is_failed_value(value)
+    return is_number(value) or spoilt or is_missing(value, wanted.all_missing)
+
+
 def _may_be_shifted_record(sep: str, row: Row, wanted: Wanted) -> bool:
     """`ann lee 12` has a word where the number goes, but must not vanish as a header."""
     return (sep == WHITE_SPACE or wanted.defaults) and any(map(is_number, row.fields[1:]))
 
 
 def _is_bare_title(row: Row) -> bool:
-    return len(row.fields) == 1 and not has_digit(row.fields[0]) and not row.is_cut
+    text, *others = row.fields
+    return not (others or row.is_cut or has_digit(text) or opens_quote(text))
 
 
 def _folded(name: str) -> str:

@@ -16,7 +16,7 @@ STANDARD_MISSING = ("", "NA", "N/A", "null", "NaN")
 class Wanted(NamedTuple):
     """What a job asks of a table. None leaves a choice to the file."""
 
-    key: tuple[int | str, ...]  # Positions from 0, or names.
+    key: tuple[int | str, ...]  # Positions from 0, or names. Only sorting takes several.
     value: int | str | None  # None for no value column.
     sep: str | None  # " " means runs of white space.
     header: bool | None
@@ -26,16 +26,21 @@ class Wanted(NamedTuple):
     defaults: bool  # Key and value were left at their defaults.
 
     @property
-    def columns(self) -> tuple[int | str, ...]:
-        return self.key if self.value is None else (*self.key, self.value)
-
-    @property
     def names(self) -> list[str]:
-        return [column for column in self.columns if isinstance(column, str)]
+        return [column for column in (*self.key, self.value) if isinstance(column, str)]
 
     @property
     def all_missing(self) -> tuple[str, ...]:
         return STANDARD_MISSING + self.missing
+
+
+class Widths(NamedTuple):
+    """How many fields a row may have, so that one whose columns have shifted is noticed."""
+
+    least: int
+    most: int = NO_COLUMN  # A wider row is checked. Or NO_COLUMN.
+    checked_from: int = 0  # From this column on, such a row must have no number,
+    notes: bool = True  # and without this, no text either.
 
 
 class Layout(NamedTuple):
@@ -46,12 +51,12 @@ class Layout(NamedTuple):
     start: int  # The byte offset of the first row after the sep= line, titles and header.
     titles: int  # How many title lines were passed over.
     names: tuple[str, ...]  # The header's, or ().
-    key: tuple[int, ...]
-    value: int  # Or NO_COLUMN.
-    decimal: str  # "." or ",", or "" where the file's head leaves it open.
-    checked_from: int  # A number in this or a later column makes a row bad. Or NO_COLUMN.
-    missing: tuple[str, ...]
-    numeric: bool
+    key: tuple[int, ...] = ()
+    value: int = NO_COLUMN
+    decimal: str = ""  # "." or ",", or "" where the file's head leaves it open.
+    widths: Widths = Widths(1)
+    missing: tuple[str, ...] = ()
+    numeric: bool = False
 
     @property
     def spans_lines(self) -> bool:

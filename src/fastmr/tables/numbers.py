@@ -15,6 +15,7 @@ MAX_DIGITS = 1000
 MAX_EXPONENT = 400
 MAX_LENGTH = 2 * MAX_DIGITS  # Leaves room for group marks, signs and the exponent.
 
+FAILED_VALUE = r"(?i)[+-]?(?:inf|infinity|∞|nan)|none|nil|n\.a\.|<na>|\\n|#[a-z/#]+[!?]?|[-–—?.]+"
 GIVE_DECIMAL = 'give decimal (--decimal) as "." or ","'
 
 # Minus signs, full-width forms, apostrophes, and Arabic's decimal and thousands marks.
@@ -76,6 +77,11 @@ def resembles_number(text: str) -> bool:
     return bool(re.fullmatch(r"(?:\W{1,3}|[A-Z]{3} )?\d[\d.,'_\s]*\D{0,3}", text.strip()))
 
 
+def is_failed_value(text: str) -> bool:
+    """Tell what programs and people put where they have no number. It names no column."""
+    return bool(re.fullmatch(FAILED_VALUE, text))
+
+
 def has_digit(text: str) -> bool:
     return bool(re.search(r"\d", text))
 
@@ -122,7 +128,7 @@ def _why_not(text: str) -> str:
         return _too_long(text)
     if resembles_number(text):
         return f"{excerpt(text)} is not a number; remove any unit, symbol or stray mark"
-    return f"{excerpt(text)} is not a number; if it means no value, add it to missing (--missing)"
+    return f"{excerpt(text)} is not a number"
 
 
 def _too_long(text: str) -> str:

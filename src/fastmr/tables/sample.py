@@ -33,7 +33,7 @@ class Sample:
 
     def __init__(self, head: bytes, whole: bool, path: str, other_quoting: int) -> None:
         self.text = head.decode("utf-8", "surrogateescape")
-        self.whole = whole
+        self.size, self.whole = len(head), whole
         self.path = path
         self._other_quoting = other_quoting
         sep_line = re.match(SEP_LINE, self.text)

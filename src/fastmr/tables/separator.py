@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from itertools import islice
 from typing import NamedTuple
 
@@ -65,7 +66,7 @@ def find_table(sample: Sample, wanted: Wanted) -> Table:
 
 def find_csv_table(sample: Sample, given: str | None, header: bool) -> Table:
     """With every column wanted, the separator is the one that makes most rows equally wide."""
-    seps = _named_sep(sample, given) or [*([","] if sample.is_csv else []), *MARKS]
+    seps = _named_sep(sample, given) or [*([_csv_sep(sample)] if sample.is_csv else []), *MARKS]
     rows = {sep: _first_rows(sample, sep) for sep in seps}
     sep = max(seps, key=lambda sep: usual_width(rows[sep])[1] / (len(rows[sep]) or 1))
     table = by_shape(sep, rows[sep], header)
@@ -78,6 +79,10 @@ def find_csv_table(sample: Sample, given: str | None, header: bool) -> Table:
 
 def _first_rows(sample: Sample, sep: str, limit: int | None = FEW_ROWS) -> list[Row]:
     return list(islice(sample.rows(sep), limit))
+
+
+def _first_lines(sample: Sample) -> list[str]:
+    return [sample.source(row) for row in _first_rows(sample, "\t")]
 
 
 def _named_sep(sample: Sample, given: str | None) -> list[str]:
@@ -95,10 +100,20 @@ def _plain_sep(sample: Sample, given: str | None) -> str:
     if named := _named_sep(sample, given):
         return named[0]
     if sample.is_csv:
-        return ","
-    lines = [sample.source(row) for row in _first_rows(sample, "\t")]
+        return _csv_sep(sample)
+    lines = _first_lines(sample)
     without_tab = sum("\t" not in line for line in lines)
     return WHITE_SPACE if is_most(without_tab, len(lines)) else "\t"
+
+
+def _csv_sep(sample: Sample) -> str:
+    """Comma, unless the file plainly has another: where decimals take one, Excel writes `;`."""
+    lines = _first_lines(sample)
+    for mark in MARKS[:-1]:
+        marked = [line for line in lines if mark in line]
+        if is_most(len(marked), len(lines)) and not re.search(r"(?<!\d),|,(?!\d)", marked[0]):
+            return mark
+    return ","
 
 
 def _test_on_names(sample: Sample, wanted: Wanted) -> Table:

@@ -5,14 +5,15 @@ Mere bad rows are left for the scan, which knows whether to skip them.
 
 from __future__ import annotations
 
-from fastmr.errors import excerpt
+from fastmr.errors import InputError, excerpt
 from fastmr.tables.clean import clean_layout
 from fastmr.tables.decimal_mark import find_decimal_mark
 from fastmr.tables.header import Table, is_most
-from fastmr.tables.layout import NO_COLUMN, RFC_4180, WHITE_SPACE, WHOLE_FIELD, Layout, Wanted
+from fastmr.tables.layout import NO_COLUMN, RFC_4180, WHOLE_FIELD, Layout, Wanted
 from fastmr.tables.sample import Sample
 from fastmr.tables.separator import find_csv_table, find_table, fit
-from fastmr.tables.values import list_columns, separator_name, stray_number
+from fastmr.tables.values import list_columns, separator_name, surplus
+from fastmr.tables.widths import find_widths
 
 
 def settle(head: bytes, whole: bool, path: str, wanted: Wanted) -> Layout:
@@ -29,18 +30,18 @@ def settle(head: bytes, whole: bool, path: str, wanted: Wanted) -> Layout:
 def settle_csv(head: bytes, whole: bool, path: str, sep: str | None, header: bool) -> Layout:
     """Settle a table of which every column is wanted, as text."""
     sample = Sample(head, whole, path, RFC_4180)
-    return _bare_layout(sample, find_csv_table(sample, sep, header))
+    return _bare_layout(sample, find_csv_table(sample, sep, header), bool(sep) and not header)
 
 
 def _settle(sample: Sample, wanted: Wanted) -> Layout:
     table = find_table(sample, wanted)
     key = tuple(_position(sample, table, column) for column in wanted.key)
     value = NO_COLUMN if wanted.value is None else _position(sample, table, wanted.value)
-    layout = _bare_layout(sample, table)._replace(
+    layout = _bare_layout(sample, table, bool(wanted.sep) and not wanted.names)._replace(
         key=key,
         value=value,
         decimal=wanted.decimal or "",
-        checked_from=_checked_from(table, max((*key, value)) + 1, wanted),
+        widths=find_widths(sample, table, max(key), value, wanted),
         missing=wanted.all_missing,
         numeric=wanted.numeric,
     )
@@ -55,12 +56,19 @@ def _settle(sample: Sample, wanted: Wanted) -> Layout:
     return layout
 
 
-def _bare_layout(sample: Sample, table: Table) -> Layout:
+def _bare_layout(sample: Sample, table: Table, all_given: bool) -> Layout:
+    within = f"within the first {sample.size >> 10:,} KB"
     if table.header and table.header.is_cut:
         raise sample.error(
-            "the header does not end within the first 64 KB; look for an unclosed quote, or "
-            "turn header off",
+            f"the header does not end {within}; look for an unclosed quote, or turn header off",
             table.header,
+        )
+    if not (sample.whole or all_given) and all(r.is_cut for r in table.rows):
+        raise InputError(
+            f"no row ends {within}, so the columns cannot be told; look for an unclosed quote, "
+            "or give sep (--sep) and the columns' positions",
+            sample.path,
+            1,
         )
     above = [table.header] if table.header else table.titles
     return Layout(
@@ -69,12 +77,6 @@ def _bare_layout(sample: Sample, table: Table) -> Layout:
         start=sample.byte_offset(above[-1].end if above else sample.start),
         titles=len(table.titles),
         names=table.names,
-        key=(),
-        value=NO_COLUMN,
-        decimal="",
-        checked_from=NO_COLUMN,
-        missing=(),
-        numeric=False,
     )
 
 
@@ -87,14 +89,6 @@ def _position(sample: Sample, table: Table, column: int | str) -> int:
             table.header,
         )
     return positions[0] if positions else 0  # A blank file has no names, and no rows to read.
-
-
-def _checked_from(table: Table, needed: int, wanted: Wanted) -> int:
-    if wanted.defaults and wanted.value is not None:
-        return needed
-    if table.header and table.sep != WHITE_SPACE:
-        return max(len(table.names), needed)
-    return NO_COLUMN
 
 
 def _check_for_data(sample: Sample, table: Table, column: int, wanted: Wanted) -> None:
@@ -120,6 +114,6 @@ def _check_for_data(sample: Sample, table: Table, column: int, wanted: Wanted) -
 
 def _check_further_columns(sample: Sample, table: Table, layout: Layout) -> None:
     """Refuse a further column of numbers. A few rows with such a number are mere bad rows."""
-    strays = [(text, row) for row in table.records if (text := stray_number(row.fields, layout))]
+    strays = [(text, row) for row in table.records if (text := surplus(row.fields, layout))]
     if is_most(len(strays), len(table.records)):
         raise sample.error(*strays[0])
