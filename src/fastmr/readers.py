@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import io
+import threading
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from itertools import repeat
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
 
 LONGEST_FIELD = 2**31 - 1
 
+_limit_lock = threading.Lock()
+
 
 class Reading(NamedTuple):
     """The records of one piece. `line` finds where the one at an index starts."""
@@ -27,6 +31,11 @@ class Reading(NamedTuple):
     name: str
     records: list[Any]
     line: Callable[[int], int | None]
+
+    @classmethod
+    def of(cls, piece: Piece, records: list[Any], offset: Callable[[int], int] = int) -> Reading:
+        """`offset` gives the number of lines before the record at an index."""
+        return cls(piece.name, records, lambda index: piece.line_at() + offset(index))
 
 
 class Reader(Value):
@@ -36,7 +45,7 @@ class Reader(Value):
         return Framing(objects=True)
 
     def read(self, piece: Piece, ledger: Ledger) -> Reading:
-        return Reading(piece.name, piece.chunk.lines(), lambda index: piece.line_at() + index)
+        return Reading.of(piece, piece.chunk.lines())
 
 
 class WholeFiles(Reader):
@@ -62,30 +71,32 @@ class JsonLines(Reader):
     def read(self, piece: Piece, ledger: Ledger) -> Reading:
         import msgspec
 
-        return read_json(msgspec.json.Decoder(), piece, ledger)
+        return Reading.of(piece, *read_json(msgspec.json.Decoder(), piece, ledger))
 
 
-def read_json(decoder: msgspec.json.Decoder[Any], piece: Piece, ledger: Ledger) -> Reading:
-    """Decode a piece at once, or line by line if that does not give one value for each."""
+def read_json(
+    decoder: msgspec.json.Decoder[Any], piece: Piece, ledger: Ledger
+) -> tuple[list[Any], Callable[[int], int]]:
+    """The values, and the number of lines before the one at an index.
+
+    msgspec's `decode_lines` is no use here: it takes any white space for a line end.
+    """
     import msgspec
 
-    problems = (msgspec.DecodeError, RecursionError)
-    try:
-        records = decoder.decode_lines(piece.chunk)
-        if len(records) == piece.chunk.count_lines(False):
-            return Reading(piece.name, records, lambda index: piece.line_at() + index)
-    except problems:
-        pass
+    lines, problems = piece.chunk.lines(), (msgspec.DecodeError, RecursionError)
+    with suppress(*problems):
+        return list(map(decoder.decode, lines)), int
     records, numbers = [], []
-    for number, line in enumerate(piece.chunk.lines()):
+    for number, line in enumerate(lines):
         try:
             if line.strip():
                 records.append(decoder.decode(line))
                 numbers.append(number)
         except problems as error:
-            problem = f"{error}; each line must hold one JSON value"
+            fits = isinstance(error, msgspec.ValidationError)
+            problem = str(error) if fits else f"{error}; each line must hold one JSON value"
             ledger.bad_record(problem, line, piece.name, partial(_line_after, piece, number))
-    return Reading(piece.name, records, lambda index: piece.line_at() + numbers[index])
+    return records, numbers.__getitem__
 
 
 def _line_after(piece: Piece, count: int) -> int:
@@ -112,8 +123,6 @@ class Csv(Reader):
         return Framing(objects=True, settle=partial(settle_csv, sep=self.sep, header=self.header))
 
     def read(self, piece: Piece, ledger: Ledger) -> Reading:
-        import csv
-
         assert piece.layout is not None
         names = piece.layout.names
         if repeated := [name for name in names if name and names.count(name) > 1]:
@@ -121,16 +130,12 @@ class Csv(Reader):
                 f"two columns are named {excerpt(repeated[0])}; rename one, or give header=False"
             )
             raise InputError(problem, piece.name)
-        earlier_limit = csv.field_size_limit(LONGEST_FIELD)
-        try:
-            rows = _regular_rows(piece, piece.layout)
-            numbered = cache(partial(_numbered_rows, piece, piece.layout, ledger))
-            if rows is None:
-                rows = [row for _, row in numbered()]
-        finally:
-            csv.field_size_limit(earlier_limit)
+        rows = _regular_rows(piece, piece.layout)
+        numbered = cache(partial(_numbered_rows, piece, piece.layout, ledger))
+        if rows is None:
+            rows = [row for _, row in numbered()]
         records = list(map(dict, map(zip, repeat(names), rows))) if self.header else rows
-        return Reading(piece.name, records, lambda index: piece.line_at() + numbered()[index][0])
+        return Reading.of(piece, records, lambda index: numbered()[index][0])
 
 
 def _split_rows(piece: Piece, layout: Layout) -> Any:
@@ -143,6 +148,20 @@ def _split_rows(piece: Piece, layout: Layout) -> Any:
     return csv.reader(text, delimiter=layout.sep, skipinitialspace=True, strict=True)
 
 
+@contextmanager
+def _long_fields() -> Iterator[None]:
+    """The csv module has one limit for the whole process."""
+    import csv
+
+    with _limit_lock:
+        earlier = csv.field_size_limit(LONGEST_FIELD)
+        try:
+            yield
+        finally:
+            csv.field_size_limit(earlier)
+
+
+@_long_fields()
 def _regular_rows(piece: Piece, layout: Layout) -> list[list[str]] | None:
     import csv
 
@@ -153,6 +172,7 @@ def _regular_rows(piece: Piece, layout: Layout) -> list[list[str]] | None:
     return rows if not layout.names or set(map(len, rows)) <= {len(layout.names)} else None
 
 
+@_long_fields()
 def _numbered_rows(piece: Piece, layout: Layout, ledger: Ledger) -> list[tuple[int, list[str]]]:
     """The sound rows, each after the number of lines before it."""
     import csv

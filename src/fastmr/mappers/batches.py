@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sized
 from functools import cache
 from itertools import compress, count, repeat
 from operator import attrgetter
-from typing import Any
+from typing import Any, TypeVar
 
 from fastmr import _core
 from fastmr.errors import BadRecord, excerpt, place
 from fastmr.inputs.splits import Framing, Piece
 from fastmr.ledger import Ledger
+from fastmr.mappers.arrays import as_list, as_vector
 from fastmr.mappers.base import Demand, Mapper, Mapping
 from fastmr.mappers.fields import as_value
 from fastmr.mappers.functions import Calling
 from fastmr.readers import Reader, Reading, read_json
+
+Column = TypeVar("Column", bound=Sized)
 
 
 class Batch(Mapper):
@@ -38,13 +41,14 @@ class Batch(Mapper):
         return self.reader.framing()
 
     def start(self, sink: _core.Sink, demand: Demand, ledger: Ledger) -> Mapping:
-        return _Batches(self, demand.emitter(sink), ledger)
+        return _Batches(self, sink, demand, ledger)
 
 
 class _Batches(Calling):
-    def __init__(self, batch: Batch, emitter: _core.Emitter, ledger: Ledger) -> None:
-        super().__init__(emitter, ledger, batch.reader, "the mapper")
+    def __init__(self, batch: Batch, sink: _core.Sink, demand: Demand, ledger: Ledger) -> None:
+        super().__init__(demand.emitter(sink), ledger, batch.reader, "the mapper")
         self._function = batch.function
+        self._needs = demand.aggregate.needs if demand.aggregate else -1
 
     def position(self) -> int:
         return 0
@@ -56,29 +60,31 @@ class _Batches(Calling):
     def call(self, reading: Reading) -> None:
         columns = self._function(reading.records.copy())
         if type(columns) is not tuple:
-            self.stage.add_columns(_as_list(columns), None)
-            return
-        if len(columns) != 2:
+            columns = (columns,)
+        elif len(columns) != 2:
             raise TypeError("a Batch function returns keys, or a tuple of keys and values")
-        keys, values = map(_as_list, columns)
-        if len(keys) != len(values):
-            raise ValueError(f"the function returned {len(keys)} keys and {len(values)} values")
-        self.stage.add_columns(keys, values)
+        if vectors := self._as_vectors(columns):
+            missing = _core.add_vectors(self.stage, self._needs, *_side_by_side(vectors))
+            self.ledger.counters["MISSING_VALUES"] += missing
+        else:
+            self.stage.add_columns(*_side_by_side([*map(as_list, columns)]))
+
+    def _as_vectors(self, columns: tuple[Any, ...]) -> list[_core.Vector]:
+        """Empty unless the kernel can take all. Lists also give the errors about single items."""
+        if list in map(type, columns):
+            return []
+        vectors = [vector for vector in map(as_vector, columns) if vector is not None]
+        adds = self._needs > 0 and self._needs & _core.NEEDS_SUM
+        if len(vectors) < len(columns) or (adds and any(v.format in "Uv" for v in vectors[1:])):
+            return []
+        return vectors
 
 
-def _as_list(column: Any) -> list[Any]:
-    if type(column) is list:
-        return column
-    for method in ("to_pylist", "tolist", "to_list"):  # Arrow, NumPy and pandas, Polars
-        if hasattr(column, method):
-            return list(getattr(column, method)())
-    if hasattr(column, "__arrow_c_array__") or hasattr(column, "__arrow_c_stream__"):
-        import nanoarrow
-
-        return list(nanoarrow.Array(column).iter_py())
-    if isinstance(column, str | bytes | dict) or not isinstance(column, Iterable):
-        raise TypeError(f"a Batch function returns lists or arrays, not {excerpt(column)}")
-    return list(column)
+def _side_by_side(columns: list[Column]) -> tuple[Column, Column | None]:
+    keys, *values = columns
+    if values and len(keys) != len(values[0]):
+        raise ValueError(f"the function returned {len(keys)} keys and {len(values[0])} values")
+    return keys, values[0] if values else None
 
 
 class _Extracting(Calling):
@@ -88,13 +94,20 @@ class _Extracting(Calling):
         super().__init__(demand.emitter(sink), ledger, Reader(), "the mapper")
         self._demand = demand
 
+    def map_found(self, piece: Piece, records: list[Any], offset: Callable[[int], int]) -> None:
+        """`offset` gives the number of lines before the record at an index."""
+        lines = cache(piece.chunk.lines)
+        self._text: Callable[[], str] = lambda: lines()[offset(self.position())]
+        self.map_reading(Reading.of(piece, records, offset))
+        del self._text
+
     def add_texts(self, keys: list[Any], texts: list[Any], read: Callable[[Any], object]) -> None:
         def checked(text: Any) -> object:
             try:
                 return as_value(read(text), self._demand)
-            except BadRecord as problem:
-                shown = text if isinstance(text, str) else str(text, "utf-8")
-                self.ledger.bad_record(str(problem), shown, self.file(), self.line)  # type: ignore[arg-type]
+            except BadRecord as error:
+                problem = str(error).partition("; ")[0]  # The advice is about options of Fields.
+                self.ledger.bad_record(problem, self._text(), self.file(), self.line)  # type: ignore[arg-type]
                 return NotImplemented
 
         self.stage.add_texts(keys, texts, checked)
@@ -118,6 +131,8 @@ class Regex(Mapper):
         value: int | str | None = None,
     ) -> None:
         pattern = re.compile(pattern)
+        if not isinstance(pattern.pattern, str):
+            raise TypeError("lines are text, so the pattern must be a str, not bytes")
         key = min(1, pattern.groups) if key is None else key
         for group in (key, value):
             if group not in (None, *range(pattern.groups + 1), *pattern.groupindex):
@@ -134,12 +149,11 @@ class _Matching(_Extracting):
         self._regex = regex
 
     def map(self, piece: Piece) -> None:
-        lines = self._reader.read(piece, self.ledger)
-        found = list(map(self._regex.pattern.search, lines.records))
+        found = list(map(self._regex.pattern.search, piece.chunk.lines()))
         matches = list(filter(None, found))
         indexes = cache(lambda: list(compress(count(), found)))
         self.ledger.counters["UNMATCHED_LINES"] += len(found) - len(matches)
-        self.map_reading(Reading(piece.name, matches, lambda i: lines.line(indexes()[i])))
+        self.map_found(piece, matches, lambda index: indexes()[index])
 
     def call(self, reading: Reading) -> None:
         def column(group: int | str) -> list[str | None]:
@@ -188,7 +202,8 @@ class _Picking(_Extracting):
         super().__init__(sink, demand, ledger)
         self._json = json
         # Numbers stay text for the kernels to read, so that decimals add up exactly.
-        self._as_text = demand.numbers and json.value not in (None, json.key)
+        adds = demand.aggregate is not None and demand.aggregate.needs & _core.NEEDS_SUM
+        self._as_text = adds and json.value not in (None, json.key)
         fields: dict[str, Any] = {}
         if json.value:
             fields[json.value] = msgspec.Raw if self._as_text else Any
@@ -196,7 +211,7 @@ class _Picking(_Extracting):
         self._decoder = msgspec.json.Decoder(_struct_for(fields))
 
     def map(self, piece: Piece) -> None:
-        self.map_reading(read_json(self._decoder, piece, self.ledger))
+        self.map_found(piece, *read_json(self._decoder, piece, self.ledger))
 
     def call(self, reading: Reading) -> None:
         keys, value = _column(reading.records, self._json.key), self._json.value
