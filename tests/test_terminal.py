@@ -13,13 +13,14 @@ job = fm.Job(lambda line: [(line, time.sleep(1.6) or 1)], fm.Sum())
 """
 
 
-def on_terminal(*words, columns=40):
+def on_terminal(*words, columns=40, typed=b""):
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (24, columns))
     command, shown = [sys.executable, "-m", "fastmr", *map(str, words)], b""
     streams = dict.fromkeys(["stdin", "stdout", "stderr"], theirs)
     with subprocess.Popen(command, env={**os.environ, "TERM": "xterm"}, **streams):
         os.close(theirs)
+        os.write(ours, typed)
         with open(ours, "rb", 0) as terminal, suppress(OSError):  # Linux ends it with an error.
             while more := terminal.read(4096):
                 shown += more
@@ -50,6 +51,15 @@ def test_progress_is_shown_on_a_terminal_and_then_cleared(save):
     shown = on_terminal("run", save(SLOW, "a.py"), save("a\n"), columns=100)
     assert "mapping  0 bytes of 2 bytes" in shown
     assert shown.endswith("\x1b[2Ka\t1\n")
+
+
+def test_progress_leaves_a_debuggers_prompt_alone(save):
+    script = "import fastmr as fm\njob = fm.Job(lambda line: breakpoint() or [(line, 1)])"
+    typed = b"import time; time.sleep(1.4); print(6 * 7)\ncontinue\n"
+    shown = on_terminal("run", save(script, "a.py"), save("a\n"), typed=typed)
+    assert "\n42\n" in shown.replace("(Pdb) ", "")
+    assert "mapping" not in shown
+    assert shown.endswith("a\t1\n")
 
 
 def test_progress_is_not_shown_in_a_pipe(cli, save):

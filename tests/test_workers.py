@@ -48,6 +48,15 @@ def test_a_script_needs_no_guard(save):
     assert python(save(f"print('once')\n{SCRIPT}{RUN}", "script.py"), env=hashes) == "once\nTrue\n"
 
 
+def test_workers_see_the_scripts_arguments_and_its_output_stays_in_order(monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    script = """import sys, fastmr as fm
+result = fm.Job(lambda n: [(n, sys.argv[n])]).run(fm.records([1, 2]), workers=2, split_size=1)
+print("first")
+result.write("-")"""
+    assert python("-c", script, "a", "b") == "first\n1\ta\n2\tb\n"
+
+
 def test_at_the_prompt():
     assert python("-i", input=SCRIPT + RUN) == "True\n"
 
@@ -119,9 +128,10 @@ def test_both_phases_use_workers_that_end_with_the_job():
             os.kill(pid, 0)
 
 
-def test_what_workers_print_is_not_lost(capfd):
-    fm.Job(lambda number: print(number, end=" ")).run(fm.records(range(4)), **IN_WORKERS)
-    assert sorted(capfd.readouterr().out.split()) == list("0123")
+def test_what_workers_print_is_not_lost(capfd, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    fm.Job(lambda number: print(number, end="")).run(fm.records(range(4)), **IN_WORKERS)
+    assert sorted(capfd.readouterr().out) == list("0123")
 
 
 @pytest.mark.parametrize("phase", ["map", "reduce"])

@@ -83,7 +83,7 @@ def orderable(value: Any) -> Any:
 
 def floor_and_excess(number: int | Fraction) -> tuple[float, bytes]:
     """The greatest double not above a large integer or a small fraction, and the rest, in order."""
-    if abs(number) >= 2**1023:
+    if not -(2**1023) < number < 2**1023:
         raise TypeError("cannot order an integer of 2**1023 or more: use its text")
     floor = float(number)
     if floor > number:

@@ -123,7 +123,9 @@ def _parser(name: str, description: str, example: str) -> ArgumentParser:
         name,
         description=description,
         epilog=f"example:\n  {example}",
-        formatter_class=partial(RawDescriptionHelpFormatter, width=HELP_WIDTH),
+        formatter_class=partial(
+            RawDescriptionHelpFormatter, width=HELP_WIDTH, max_help_position=28
+        ),
         allow_abbrev=False,
     )
 

@@ -25,7 +25,7 @@ from fastmr.errors import FastmrError, JobError, harmless
 from fastmr.inputs.splits import Split
 
 PROGRAM = (
-    "import sys; descriptor, parent, *sys.path[:] = sys.argv[1:]; del sys.argv[1:]; "
+    "import sys; descriptor, parent, *sys.path[:] = sys.argv[1:]; "
     "from fastmr.engine.worker import serve; serve(int(descriptor), int(parent))"
 )
 
@@ -137,7 +137,9 @@ class Workers:
             self._workers.pop().process.stop()
 
     def run(self, new_task: Callable[[], Task], feed: Feed) -> list[Output]:
-        begin = _pickled(("begin", new_task), "the job's functions, or something that they use,")
+        begin = _pickled(
+            ("begin", new_task, sys.argv), "the job's functions, or something that they use,"
+        )
         # A replacement dies with the thread that started it, and this one outlasts the others.
         for worker in [worker for worker in self._workers if worker.replaced]:
             self._workers.remove(worker)

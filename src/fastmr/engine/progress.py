@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from types import FrameType
 from typing import TYPE_CHECKING, Self
 
 if TYPE_CHECKING:
@@ -52,8 +53,12 @@ class Progress:
         with self._lock:
             self._done += size
 
+    def _is_over_after(self, seconds: float) -> bool:
+        """The display also ends for a debugger, whose prompt it would erase."""
+        return self._finished.wait(seconds) or _in_debugger()
+
     def _show(self) -> None:
-        if self._finished.wait(QUIET_SECONDS):
+        if self._is_over_after(QUIET_SECONDS):
             return
         with suppress(OSError):  # A terminal that went away is no reason to disturb the job.
             if _in_notebook():
@@ -70,6 +75,7 @@ class Progress:
 
     def _show_on_terminal(self, console: Console) -> None:
         from rich.live import Live
+        from rich.padding import Padding
 
         with Live(
             console=console,
@@ -79,21 +85,23 @@ class Progress:
             redirect_stderr=False,
         ) as live:
             console.show_cursor()  # A killed job could not bring a hidden cursor back.
-            live.update(self._bar(console.width), refresh=True)
-            while not self._finished.wait(REFRESH_SECONDS):
-                live.update(self._bar(console.width), refresh=True)
+            while True:
+                # A full line sends what the user's code prints to the next one.
+                live.update(Padding(self._bar(console.width), 0), refresh=True)
+                if self._is_over_after(REFRESH_SECONDS):
+                    return
 
     def _show_in_notebook(self) -> None:
         # rich's live display would need ipywidgets here.
         display = sys.modules["IPython.display"].display
         handle = display({"text/plain": self._line()}, raw=True, display_id=True)
-        while not self._finished.wait(REFRESH_SECONDS):
+        while not self._is_over_after(REFRESH_SECONDS):
             handle.update({"text/plain": self._line()}, raw=True)
         handle.update({"text/plain": ""}, raw=True)
 
     def _show_in_log(self) -> None:
         print(self._line(), file=sys.stderr, flush=True)
-        while not self._finished.wait(LOG_SECONDS):
+        while not self._is_over_after(LOG_SECONDS):
             print(self._line(), file=sys.stderr, flush=True)
 
     def _bar(self, width: int) -> RenderableType:
@@ -127,6 +135,16 @@ class Progress:
 
 def _on_terminal() -> bool:
     return sys.stderr is not None and not sys.stderr.closed and sys.stderr.isatty()
+
+
+def _in_debugger() -> bool:
+    for innermost in sys._current_frames().values() if "bdb" in sys.modules else ():
+        frame: FrameType | None = innermost
+        while frame:
+            if frame.f_globals.get("__name__") == "bdb":
+                return True
+            frame = frame.f_back
+    return False
 
 
 def _in_notebook() -> bool:

@@ -37,7 +37,8 @@ class _Worker:
                     stream.flush()
             self._channel.send(answer)
 
-    def begin(self, new_task: Callable[[], Task]) -> None:
+    def begin(self, new_task: Callable[[], Task], arguments: list[str]) -> None:
+        sys.argv[:] = arguments
         self._task = new_task()
         if self._spiller:
             self._task.spiller.go_on_from(self._spiller)

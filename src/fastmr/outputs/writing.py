@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property, partial
@@ -66,6 +67,8 @@ class LocalTarget:
         destination.check_destination(self.name, folder=folder, overwrite=self._overwrite)
 
     def file(self) -> AbstractContextManager[BinaryIO]:
+        if self.is_shown and sys.stdout:
+            sys.stdout.flush()  # What was printed earlier comes first.
         return destination.output_file(self.name, self._overwrite)
 
     @contextmanager
