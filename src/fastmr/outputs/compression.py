@@ -16,7 +16,7 @@ MEMBERS_HELD = {".gz": 3, ".zst": 5, ".bz2": 11, ".xz": 12}  # What a thread nee
 
 def compressed(blocks: Iterable[Any], suffix: str, workers: int, memory: int) -> Iterator[bytes]:
     workers = min(workers, memory // (MEMBER_SIZE * MEMBERS_HELD[suffix]))
-    return threads.ahead(lambda text: [_compress(text, suffix)], _members(blocks), workers, 2)
+    return threads.ahead(lambda text: [compress(text, suffix)], _members(blocks), workers, 2)
 
 
 def _members(blocks: Iterable[Any]) -> Iterator[bytearray]:
@@ -34,7 +34,7 @@ def _members(blocks: Iterable[Any]) -> Iterator[bytearray]:
     yield member
 
 
-def _compress(text: bytearray, suffix: str) -> bytes:
+def compress(text: bytearray, suffix: str) -> bytes:
     if suffix == ".gz":
         from isal import igzip
 
