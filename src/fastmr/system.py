@@ -56,6 +56,14 @@ def affordable_threads() -> int:
     return min((room // 4 // cost for room, cost in _room_in_limits()), default=sys.maxsize)
 
 
+def trim_heap() -> None:
+    """Give back freed memory, of which glibc keeps the largest blocks that each thread has had."""
+    import ctypes
+
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(ctypes.c_size_t())
+
+
 def descriptors() -> int:
     """Say how many files this process may have open."""
     limit = os.sysconf("SC_OPEN_MAX")

@@ -89,6 +89,10 @@ cdef class Groups:
         values.groups, values.number = self, self.count
         return self.key, values
 
+    def abandon(self):
+        """Let go of the runs, though a traceback may keep some key's values."""
+        self.cursor, self.more, self.fresh = Cursor(), False, True
+
 
 @cython.final
 @cython.freelist(4)

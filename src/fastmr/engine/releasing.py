@@ -8,6 +8,8 @@ from functools import wraps
 from types import FrameType
 from typing import ParamSpec, TypeVar
 
+from fastmr.errors import FastmrError
+
 Arguments = ParamSpec("Arguments")
 Output = TypeVar("Output")
 
@@ -21,6 +23,8 @@ def releasing(work: Callable[Arguments, Output]) -> Callable[Arguments, Output]:
             return work(*arguments, **options)
         except BaseException as error:
             _clear_our_frames(error)
+            if isinstance(error, FastmrError):  # Its message says where. Frames keep closures.
+                error.__traceback__ = None
             raise
 
     return run

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from fastmr import _core
+from fastmr import _core, system
 
 POLL_SECONDS = 0.02
 
@@ -29,6 +29,7 @@ def taking_turns(lock: threading.Lock) -> Iterator[None]:
     finally:
         if _this.has_turn:
             lock.release()
+            system.trim_heap()
         _this.lock, _this.has_turn = outer
 
 

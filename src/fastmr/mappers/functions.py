@@ -136,6 +136,10 @@ class Grouping:
     ) -> _core.Groups:
         groups = _core.Groups(cursor)
         with user_code(role, lambda: f"on the key {excerpt(groups.key)}", self):
-            each(function, groups)
+            try:
+                each(function, groups)
+            except BaseException:
+                groups.abandon()
+                raise
             self._emitter.send()
         return groups
