@@ -1,0 +1,67 @@
+"""The files of the output folder."""
+
+from __future__ import annotations
+
+import os
+import zlib
+from typing import Any, NamedTuple, Self
+
+from fastmr import _core
+from fastmr.outputs.compression import MEMBER_SIZE, compress
+from fastmr.streaming.job import Cut, StreamingJob
+from fastmr.streaming.splits import DEFLATE
+
+
+class Written(NamedTuple):
+    records: int
+    size: int
+
+
+class Part:
+    """One file, which takes finished lines or a program's."""
+
+    def __init__(self, job: StreamingJob, folder: str, name: str, cut: Cut) -> None:
+        self._job, self._path = job, os.path.join(folder, name + job.suffix)
+        self._rewriter = _core.Rewriter(*cut, job.output_glue)
+        self._scanner = _core.LineScanner(self._rewriter, False, False)
+        self._member = bytearray()
+        self.records = self.size = 0
+
+    def __enter__(self) -> Self:
+        self._file = open(self._path, "wb")
+        return self
+
+    def __exit__(self, kind: object, *exception: object) -> None:
+        with self._file:
+            if kind is None and self._job.lazy_output and not self.records:
+                os.unlink(self._path)
+            elif kind is None and self._job.suffix:
+                self._store_member()  # An empty one too: an empty file is no valid archive.
+
+    @property
+    def written(self) -> Written:
+        return Written(self.records, self.size)
+
+    def write(self, lines: Any, count: int) -> None:
+        self.records += count
+        self._store(lines)
+
+    def take_output(self, chunk: _core.Chunk) -> None:
+        self._scanner.scan(chunk)
+        self.write(self._rewriter.text, self._scanner.out.sent - self.records)
+        self._rewriter.text.clear()
+
+    def _store(self, text: Any) -> None:
+        """Members are of one size, so that the bytes do not depend on how the lines came."""
+        if not self._job.suffix:
+            self.size += self._file.write(text)
+            return
+        self._member.extend(memoryview(text))
+        while len(self._member) > MEMBER_SIZE:
+            self._store_member()
+
+    def _store_member(self) -> None:
+        member, suffix = self._member[:MEMBER_SIZE], self._job.suffix
+        del self._member[:MEMBER_SIZE]
+        packed = zlib.compress(member, 1) if suffix == DEFLATE else compress(member, suffix)
+        self.size += self._file.write(packed)
