@@ -5,9 +5,10 @@ from fractions import Fraction
 from statistics import median
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from strategies import engines, mixes, spelled
+from strategies import Engine, engines, mixes, spelled
 
 import fastmr as fm
 
@@ -98,7 +99,9 @@ def test_several_reducers_share_a_pass(rows, engine):
     assert list(engine.run(job, text_of(rows))) == reduced(rows, summary, (None, None, None, 0))
 
 
-@given(any_table, engines)
+@given(
+    tables(everyday | st.just("NA")) | tables(integers | st.floats(-9e9, 9e9).map(repr)), engines
+)
 def test_medians(rows, engine):
     def middle(texts):
         exact = median(map(Fraction, texts))
@@ -129,3 +132,11 @@ def test_numbers_print_as_repr_does(tmp_path, values, engine):
 def test_a_decimal_comma_reads_as_a_point_does(rows, engine):
     result = engine.run(fm.Total(sep="\t", decimal=","), text_of(rows).replace(".", ","))
     assert spelled(result) == spelled(reduced(rows, total))
+
+
+def test_numbers_in_json_strings():
+    job = fm.Job(fm.Json("k", "v"), fm.Sum())
+    text = "".join(f'{{"k": "a", "v": {value}}}\n' for value in ['"0.1"', "0.2", '"n/a"', '""'])
+    assert Engine().run(job, text).to_dict() == {"a": 0.3}
+    with pytest.raises(fm.InputError, match=r"line 5: .*comma"):
+        Engine().run(job, text + '{"k": "a", "v": "1,234"}')

@@ -251,7 +251,10 @@ def _column(objects: list[Any], path: str) -> list[Any]:
 
 
 def _read_json_number(raw: Any) -> object:
-    from fastmr.tables import read_number
+    """Exporters write money as "12.50", to keep it exact, so a string may hold the number."""
+    from fastmr.tables import STANDARD_MISSING, is_missing, read_number
 
-    text = "null" if raw is None else str(raw, "utf-8")
-    return None if text == "null" else read_number(text, ".")
+    text = "null" if raw is None else str(raw, "utf-8").strip('"')
+    if "," in text:
+        raise BadRecord(f"{excerpt(text)} is not a number in JSON, where none has a comma")
+    return None if is_missing(text, STANDARD_MISSING) else read_number(text, ".")
