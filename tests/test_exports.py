@@ -46,7 +46,7 @@ def test_arrows_readers_get_every_batch():
         ([DAY, None], pa.date32(), object),
         ([Decimal("1.25"), Decimal("100")], pa.decimal128(5, 2), object),
         ([{"a": 1}], pa.struct({"a": pa.int64()}), object),
-        ([np.int32(1), np.int32(2)], pa.int32(), object),
+        ([np.int32(1), np.int32(2)], pa.int32(), "int32"),
     ],
     ids=str,
 )

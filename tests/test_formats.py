@@ -5,8 +5,10 @@ import datetime
 import hashlib
 import io
 import json
+import re
 from decimal import Decimal
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -42,6 +44,13 @@ def test_tsv(written):
         "x\\ny\\r\t[1, 'a']",
         "b\t1e+22\t",
     ]
+
+
+def test_numpy_arrays_are_written_whole(written):
+    array = np.arange(1001) / 3
+    alone, nested = written(result_of([(0, array), (1, [array])])).splitlines()
+    assert alone == f"0\t{array.tolist()}"
+    assert list(map(float, re.findall(r"\d+\.\d*", nested))) == array.tolist()
 
 
 @given(st.lists(st.floats() | st.integers()))

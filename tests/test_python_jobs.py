@@ -3,9 +3,11 @@
 import os
 import pickle
 from collections import Counter, namedtuple
+from datetime import date, datetime, time, timedelta
 from enum import IntEnum
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import fastmr as fm
@@ -43,6 +45,20 @@ def test_values_come_in_input_order_or_their_own():
     pairs = [("k", 9), ("k", 100), ("k", 10)]
     assert grouped(pairs) == [("k", [9, 100, 10])]
     assert grouped(pairs, sort_values=True) == [("k", [9, 10, 100])]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [datetime(1969, 3, 4, 12), date(1969, 3, 5), datetime(2024, 3, 5, 0, 0, 0, 1)],
+        [datetime.fromisoformat(f"2024-03-04T{at}") for at in ("12:00+05:00", "09:00Z")],
+        [pd.Timestamp(nanoseconds) for nanoseconds in (-1001, -999, -1, 1, 2, 1000)],
+        [time(4, 59), time(5)],
+        [timedelta(days=-1), timedelta(seconds=1)],
+    ],
+)
+def test_dates_and_times_sort(values):
+    assert grouped([("k", value) for value in values[::-1]], sort_values=True) == [("k", values)]
 
 
 def test_keys_are_one_group_only_if_equal():

@@ -49,6 +49,11 @@ def test_each_csv_file_has_its_own_layout(save):
     ]
 
 
+def test_readers_read_lines_in_memory_too():
+    assert read(fm.Csv(), fm.records(["a,b", "1,2"])) == [(2, {"a": "1", "b": "2"})]
+    assert read(fm.JsonLines(), fm.records(['{"a": 1}'])) == [(1, {"a": 1})]
+
+
 def test_csv_without_a_header_gives_lists(save):
     assert read(fm.Csv(header=False), save("a,b\nc\n", "a.csv")) == [(1, ["a", "b"]), (2, ["c"])]
 

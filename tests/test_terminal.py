@@ -8,8 +8,16 @@ import termios
 from contextlib import suppress
 
 SLOW = """\
-import time, fastmr as fm
-job = fm.Job(lambda line: [(line, time.sleep(1.6) or 1)], fm.Sum())
+import sys, time, fastmr as fm
+
+def slow(line):
+    time.sleep(1.2)
+    while sys.stderr.isatty() and "rich.filesize" not in sys.modules:  # The display needs it.
+        time.sleep(0.1)
+    time.sleep(0.3)
+    yield line, 1
+
+job = fm.Job(slow, fm.Sum())
 """
 
 

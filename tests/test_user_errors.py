@@ -97,6 +97,7 @@ def test_the_cause_comes_back_from_a_worker_even_if_it_does_not_unpickle():
         (lambda _: [("a", {})], fm.CountDistinct(), "cannot order"),
         (lambda _: sys.exit(3), None, "SystemExit: 3"),
         (lambda _: [("a", 1)], lambda key, values: sum(values), "yield key, value"),
+        (lambda _: [("a", 1)], lambda key, values: [(key, len(values))], r"list\(values\)"),
         (lambda _: [("a", 1)], lambda key, values: [(key, values)], r"list\(values\)"),
     ],
 )

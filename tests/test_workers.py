@@ -13,15 +13,19 @@ import fastmr as fm
 IN_WORKERS = {"workers": 2, "split_size": 64}
 
 SCRIPT = """\
-import dataclasses, os
+import dataclasses, functools, os
 import fastmr as fm
 
 @dataclasses.dataclass
 class Mark:
     points: int
 
+@functools.cache
+def factorial(n):
+    return n * factorial(n - 1) if n else 1
+
 def scaled(factor):
-    return lambda line: [(line, Mark(factor))]
+    return lambda line: [(line, Mark(factorial(factor)))]
 
 def add(word, marks):
     yield word, (Mark(sum(mark.points for mark in marks)), os.getpid() != PARENT)

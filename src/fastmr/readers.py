@@ -68,6 +68,9 @@ class JsonLines(Reader):
     def __init__(self) -> None:
         super().__init__()
 
+    def framing(self) -> Framing:
+        return Framing()
+
     def read(self, piece: Piece, ledger: Ledger) -> Reading:
         import msgspec
 
@@ -120,7 +123,7 @@ class Csv(Reader):
     def framing(self) -> Framing:
         from fastmr.tables import settle_csv
 
-        return Framing(objects=True, settle=partial(settle_csv, sep=self.sep, header=self.header))
+        return Framing(settle=partial(settle_csv, sep=self.sep, header=self.header))
 
     def read(self, piece: Piece, ledger: Ledger) -> Reading:
         assert piece.layout is not None

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain
+from operator import index
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 from fastmr import _core
@@ -106,7 +107,7 @@ class Result:
 
     def ranked(self, limit: int | None = None) -> Result:
         """The pairs by value, descending, with ties in key order; with `limit`, only so many."""
-        if limit is not None and limit < 0:
+        if limit is not None and index(limit) < 0:
             raise ValueError(f"the number of pairs must be 0 or more, not {limit!r}")
         with _ordering_values():
             data = views.ranked(self._data) if limit is None else views.top(self._data, limit)

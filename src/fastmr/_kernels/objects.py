@@ -62,12 +62,14 @@ def orderable(value: Any) -> Any:
     value = plain(value)
     if isinstance(value, tuple | list):
         return tuple(map(orderable, value))
+    if isinstance(value, datetime.date) and not isinstance(value, datetime.datetime):
+        value = datetime.datetime.combine(value, datetime.time())
+    elif isinstance(value, datetime.time):
+        value = datetime.datetime.combine(datetime.date(1970, 1, 1), value)
     if isinstance(value, datetime.datetime):
         value = value - datetime.datetime(1970, 1, 1, tzinfo=value.tzinfo and datetime.UTC)
     if isinstance(value, datetime.timedelta):
-        return value // _MICROSECOND
-    if isinstance(value, datetime.date):
-        return value.toordinal()
+        return value // _MICROSECOND * 1000 + getattr(value, "nanoseconds", 0)  # pandas has them.
     if isinstance(value, Decimal | Fraction):
         if _is_finite(value) and value == int(value):
             return int(value)

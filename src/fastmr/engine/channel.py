@@ -10,17 +10,20 @@ import pickle
 import socket
 import struct
 from collections.abc import Callable
+from functools import lru_cache
 from types import CodeType
 from typing import Any, NamedTuple, TypeVar
 from weakref import WeakValueDictionary
 
 import cloudpickle
 
+from fastmr.context import SCRIPT_MODULE
 from fastmr.engine.runs import Scratch
 from fastmr.engine.threads import POLL_SECONDS
 from fastmr.errors import FastmrError
 
 HEADER = struct.Struct("<QI")  # The pickle's size, and how many files follow.
+CACHED_FUNCTION = type(lru_cache(len))
 
 Value = TypeVar("Value")
 
@@ -47,6 +50,10 @@ def _file_at(index: int) -> Scratch:
     raise NotImplementedError("only a Message can be unpickled with its files")
 
 
+def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> object:
+    return lru_cache(**parameters)(function)
+
+
 def _code(marshalled: bytes, source: Any) -> CodeType:
     code: CodeType = marshal.loads(marshalled)
     if source:
@@ -55,11 +62,16 @@ def _code(marshalled: bytes, source: Any) -> CodeType:
 
 
 class CodePickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """Keeps what tracebacks need: a function's file name, which cloudpickle drops, or its cell."""
+    """Mends two gaps in cloudpickle: a script's cached functions, and what tracebacks show."""
 
-    def reducer_override(self, value: object) -> Any:
+    def reducer_override(self, value: Any) -> Any:
+        if type(value) is CACHED_FUNCTION and (
+            value.__module__ in ("__main__", SCRIPT_MODULE) or "<" in value.__qualname__
+        ):
+            return _cached, (value.__wrapped__, value.cache_parameters())
         if type(value) is not CodeType:
             return super().reducer_override(value)
+        # Unlike cloudpickle, marshal keeps the file's name. A notebook's cell has to come along.
         source = linecache.cache.get(value.co_filename, ())
         in_no_file = len(source) > 1 and source[1] is None
         return _code, (marshal.dumps(value), in_no_file and source)

@@ -21,6 +21,7 @@ from fastmr.mappers.functions import users_traceback
 class _Worker:
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
+        self._asked: set[str] = set()
         self._task: Task | None = None
         self._spiller: Spiller | None = None
 
@@ -55,9 +56,10 @@ class _Worker:
 
     def look_up(self, module: str, name: str) -> object:
         """Fetch a class of the user's script, so that its instances pickle by name here too."""
-        if not name.startswith("__"):
+        if not name.startswith("__") and name not in self._asked:
+            self._asked.add(name)  # The answer itself may be just that name.
             self._channel.send(Message.of(("look up", module, name)))
-            if found := self._channel.receive().content():
+            if (found := self._channel.receive().content()) is not None:
                 return vars(sys.modules[module]).setdefault(name, found)
         raise AttributeError(f"the main script has no class {name!r}")
 

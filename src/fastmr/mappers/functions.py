@@ -26,7 +26,10 @@ def user_code(role: str, where: Callable[[], str], at: context.Place | None) -> 
     except (FastmrError, MemoryError):
         raise
     except (Exception, SystemExit) as error:
-        raise JobError(f"{role} failed {where()}\n{users_traceback(error)}") from error
+        report = users_traceback(error)
+        if "Values'" in report.rpartition("\n")[2]:
+            report += "\nA key's values are streamed: for a list, call list(values)"
+        raise JobError(f"{role} failed {where()}\n{report}") from error
     finally:
         context.current.place = outer
 

@@ -53,4 +53,9 @@ def _objects(items: list[Any]) -> Array:
 
 
 def _side_by_side(columns: list[Array]) -> Array:
-    return columns[0] if len(columns) == 1 else np.column_stack(columns)
+    array = columns[0] if len(columns) == 1 else np.column_stack(columns)
+    if array.dtype == object and array.size and isinstance(array.flat[0], np.number | np.bool_):
+        kinds = set(map(type, array.flat))
+        if len(kinds) == 1 and array.flat[0].dtype.kind != "m":  # Timedeltas differ in units.
+            return array.astype(kinds.pop())
+    return array

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -98,9 +99,21 @@ def _width(item: object) -> int:
 
 def _as_text(value: object) -> bytes:
     try:
-        return str(value).encode(errors="surrogateescape")
+        return _whole_text(value).encode(errors="surrogateescape")
     except ValueError as error:
         raise FastmrError(f"a value cannot be written as text: {error}") from None
+
+
+def _whole_text(value: Any) -> str:
+    """NumPy's own text leaves out digits, and the middle of a long array."""
+    numpy = sys.modules.get("numpy")
+    if numpy and isinstance(value, numpy.ndarray):
+        return str(value.tolist())
+    text = str(value)
+    if numpy and "array(" in text:
+        with numpy.printoptions(threshold=sys.maxsize, linewidth=sys.maxsize, floatmode="unique"):
+            return str(value)
+    return text
 
 
 def _as_json(value: object) -> bytes:
