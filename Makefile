@@ -7,6 +7,8 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 PYTEST := $(BIN)/python -m pytest
 NATIVE := setup.py $(shell find src -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
+KERNEL_TESTS := $(patsubst %,tests/test_%.py,fields lines numbers runs spilling words)
+THREAD_TESTS := $(patsubst %,tests/test_%.py,changing_inputs concurrency spilling)
 
 # What is done is marked by files here. A moved checkout or new requirements start afresh.
 DONE := $(VENV)/done-$(firstword $(shell (pwd; echo $(PYTHON); cat pyproject.toml) | cksum))
@@ -55,7 +57,10 @@ asan: $(DONE)/package $(DONE)/test-extra
 tsan: $(DONE)/package $(DONE)/test-extra
 	$(call sanitized,tsan,thread)
 	$(call preloaded,tsan) TSAN_OPTIONS=halt_on_error=1 \
-		$(PYTEST) $(or $(ARGS),tests/test_spilling.py tests/test_concurrency.py)
+		$(PYTEST) $(or $(ARGS),$(THREAD_TESTS))
+
+neon: $(DONE)/package
+	.ci/arm $(BIN)/python $(or $(ARGS),$(KERNEL_TESTS))
 
 build: $(DONE)/kernels
 
