@@ -11,8 +11,7 @@ from fastmr.engine.settings import KB, MB
 from fastmr.errors import InputError
 from fastmr.inputs.decoding import Read
 from fastmr.inputs.files import Device, LocalFile
-from fastmr.inputs.splits import Split
-from fastmr.inputs.streams import SLACK
+from fastmr.inputs.splits import SLACK, Split
 from fastmr.streaming.properties import Properties
 
 BLOCK_SIZE = 32 * MB  # Hadoop's, on a local disk.
