@@ -116,13 +116,15 @@ def exchange(one: str, other: str) -> bool:
     return not failed
 
 
-def widen_pipe(fd: int) -> None:
-    """Let a pipe hold more, where allowed, so that its two ends wait less for each other."""
+def widen_pipe(fd: int) -> bool:
+    """Let a pipe hold PIPE_SIZE, so that its ends wait less for each other. False if refused."""
     if sys.platform == "linux":
         import fcntl
 
         with suppress(OSError):
             fcntl.fcntl(fd, fcntl.F_SETPIPE_SZ, PIPE_SIZE)
+            return True
+    return False
 
 
 def die_with_parent(parent_pid: int) -> None:
