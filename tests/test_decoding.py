@@ -202,3 +202,19 @@ def test_binary_files_are_told_for_what_they_are(tmp_path, name, write, told):
     for job in (fm.WordCount(), fm.Total(), fm.Total("name", "score")):
         with pytest.raises(fm.InputError, match=f"{name}.*{told}"):
             job.run(tmp_path)
+
+
+@pytest.mark.filterwarnings("ignore::fastmr.FastmrWarning")
+@pytest.mark.parametrize("sep", ["\t", ",", "|"])
+def test_a_long_file_that_workers_decode_in_ranges(save, sep):
+    # The second byte of 亅 is that of a bar.
+    rows = f"亅乗{sep}1\r\n" + f"{'甲' * 40}{sep}2\r\n" + (sep != "\t") * f'"乙\n丙"{sep}3\r\n'
+    text = f"成绩单\r\n姓名{sep}分数\r\n" + rows * 200_000
+    path = save(text.encode("gbk"), "long.txt")
+    expected = {"亅乗": 200_000, "甲" * 40: 400_000} | ({} if sep == "\t" else {"乙\n丙": 600_000})
+    assert fm.Total("姓名", "分数").run(path, encoding="gbk", workers=2).to_dict() == expected
+
+    save(text.encode("gbk") + b"\xff\xff\r\n", "long.txt")
+    with pytest.raises(fm.InputError, match="encoding") as caught:
+        fm.Total("姓名", "分数").run(path, encoding="gbk", workers=2)
+    assert caught.value.line == text.count("\n") + 1

@@ -155,3 +155,11 @@ def test_order_and_output_do_not_depend_on_the_locale(cli, locale):
 def test_counts_rank_as_numbers():
     result = Engine(3, 1).run(fm.WordCount(), "a\n" * 9 + "b\n" * 100 + "c\n" * 10)
     assert list(result.ranked()) == list(result.ranked()) == [("b", 100), ("c", 10), ("a", 9)]
+
+
+def test_keys_that_never_repeat_and_then_do(save):
+    """The engine stops combining in tables, which must not change the counts."""
+    words = [f"w{number:x}" * (1 + number % 3) for number in range(1_500_000)]
+    words += words[::3]
+    counts = fm.WordCount().run(save("\n".join(words)), workers=2, split_size="256KB")
+    assert counts.to_dict() == Counter(words)

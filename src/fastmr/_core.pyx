@@ -22,7 +22,8 @@ from fastmr._kernels.numbers cimport ENCODED, INTEGER, MISSING, Number, number, 
 from fastmr._kernels.summary cimport FIRST, LEAST, MOST, SUM, summarise_pair
 from fastmr._kernels.table cimport (
     COUNTS, LONGEST_KEY, LONGEST_SHORT_KEY, RANGES, SUMS, CountSlot, RangeSlot, Shape, Slot,
-    SumSlot, Table, copy_slot, count_of, hashed_head, is_long, key_of, slot_size, tally_of, total_of,
+    SumSlot, Table, copy_slot, count_of, hashed_head, is_long, key_of, slot_size, tally_of,
+    total_of,
 )
 from fastmr._kernels.values cimport put_exact
 
@@ -33,7 +34,7 @@ cdef enum:
     PARCEL_STRIDE = PARCEL + 2  # Parcels that start a power of two apart would share cache sets.
     WAITING_KEYS = 256 << 10
     TRIAL = 1 << 16  # pairs, after which a frozen table is judged by how many it missed
-    BYPASS = 1 << 23  # pairs, after which a bypassed table gets another try
+    BYPASS = 1 << 22  # pairs, after which a bypassed table gets another try
     SENT_AT_ONCE = 256
     LONGEST_SUMMARY = 128
 
@@ -42,6 +43,7 @@ cdef enum Mode:
     FILLING  # All keys go in.
     FROZEN  # It is full and its keys still come often. Other keys go to the partitions.
     BYPASSED  # Keys hardly repeated, so all go to the partitions.
+    UNCOMBINED  # They hardly repeated there either, so all go straight on.
 
 # The kernels' public names. Each module is loaded when a job first needs it.
 _KERNELS = {
@@ -69,7 +71,7 @@ _KERNELS = {
     "respell": "Respeller",
     "rows": "RowScanner",
     "runs": "BLOCK_SIZE HEADER_SIZE FileStore MemoryStore RunReader RunWriter Store",
-    "sort": "Sorter",
+    "sort": "SortedRecords Sorter",
     "summary": "NEEDS_FIRST NEEDS_LEAST NEEDS_MOST NEEDS_ORDER NEEDS_SUM",
     "tokenize": "Ngrams WordScanner",
     "vectors": "Vector add_vectors",
@@ -148,7 +150,8 @@ cdef class Combiner(Stage):
     cdef Table table
     cdef Bytes packed, evicted, summary
     cdef Mode mode
-    cdef uint64_t seen, missed  # pairs, since the mode was chosen
+    # Pairs since the mode was chosen: all, those not in the table, and those in a partition.
+    cdef uint64_t seen, missed, found
     # With shared partitions: for each a parcel of short keys and one of long keys.
     cdef Partitions partitions
     cdef bint shared
@@ -196,17 +199,21 @@ cdef class Combiner(Stage):
             self.empty_table()
             if self.shared:
                 return self.enter(BYPASSED)
-        elif self.seen < (TRIAL if self.mode == FROZEN else BYPASS):
-            return 0
         elif self.mode == FROZEN:
+            if self.seen < TRIAL:
+                return 0
             if 5 * self.missed < 2 * self.seen:
                 return self.enter(FROZEN)
             self.empty_table()
+        elif self.seen < BYPASS:
+            if self.mode == BYPASSED and self.seen >= 4 * TRIAL and 128 * self.found < self.seen:
+                self.mode = UNCOMBINED
+            return 0
         self.table.make_room(count)
         return self.enter(FILLING)
 
     cdef inline int enter(self, Mode mode) noexcept nogil:
-        self.mode, self.seen, self.missed = mode, 0, 0
+        self.mode, self.seen, self.missed, self.found = mode, 0, 0, 0
         return 0
 
     cdef int place(self, uint8_t* slots, size_t count) except -1 nogil:
@@ -214,6 +221,8 @@ cdef class Combiner(Stage):
         if self.mode == FILLING:
             self.table.absorb(slots, count, self.evicted)
             return self.send_evicted()
+        if self.mode == UNCOMBINED:
+            return self.send_slots(slots, count)
         if self.mode == FROZEN:
             count = self.table.absorb_known(slots, count)
             self.missed += count
@@ -271,11 +280,13 @@ cdef class Combiner(Stage):
             if not (<Table>partition.table).make_room(count):
                 partition.table, self.spare = self.spare, partition.table
                 (<Table>partition.table).make_room(count)
+            self.found += (<Table>partition.table).count + count
             for i in range(parcel, parcel + 2):
                 (<Table>partition.table).absorb(
                     self.parcels.data + i * PARCEL_STRIDE * self.slot_size, sizes[i], self.evicted
                 )
                 sizes[i] = 0
+            self.found -= (<Table>partition.table).count
         finally:
             PyThread_release_lock(partition.lock)
         if (<Table>self.spare).count:

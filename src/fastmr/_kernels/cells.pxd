@@ -3,7 +3,7 @@ from libc.stdint cimport uint8_t
 
 from .bits cimport Span
 from .cursor cimport Cursor
-from .memory cimport Bytes
+from .memory cimport Apart, Bytes
 from .values cimport Tag
 
 cdef struct Cell:
@@ -21,6 +21,7 @@ cdef class Cells:
     cdef Bytes memory, key
     cdef Cell* items
     cdef size_t count, key_count
+    cdef Apart apart
 
     cdef int spread(self, Cursor cursor, bint with_value, bint nested) except -1 nogil
     cdef int add(self, const uint8_t* at, bint nested) except -1 nogil

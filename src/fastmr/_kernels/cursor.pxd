@@ -1,7 +1,9 @@
 from .bits cimport Span
+from .memory cimport Apart
 
 
 cdef class Cursor:
+    cdef Apart apart
     cdef Span key, value
     cdef readonly bint typed
 

@@ -41,8 +41,9 @@ cdef uint8_t* put_digits(uint8_t* out, uint64_t value) noexcept nogil:
 
 cdef int write_integer(Bytes out, int64_t value) except -1 nogil:
     cdef uint8_t* at = out.reserve(ROOM)
+    cdef uint64_t size = -<uint64_t>value if value < 0 else <uint64_t>value
     at[0] = b"-"
-    return out.end_at(put_digits(at + (value < 0), -<uint64_t>value if value < 0 else <uint64_t>value))
+    return out.end_at(put_digits(at + (value < 0), size))
 
 
 cdef int write_double(Bytes out, double value) except -1 nogil:

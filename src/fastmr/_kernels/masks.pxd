@@ -24,7 +24,8 @@ cdef bint breaks_utf8(const uint8_t* data, size_t size) noexcept nogil
 cdef class Symbols:
     cdef Bytes singles, leads, sequences
     cdef bint whole
-    cdef uint8_t seconds[256]
+    cdef uint64_t seconds[256]  # a bit for each sequence that may have this as its second byte
+    cdef uint64_t thirds[256]
 
     cdef void mark(self, Span text, uint64_t* masks) noexcept nogil
     cdef size_t match(self, Span text) noexcept nogil

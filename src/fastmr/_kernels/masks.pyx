@@ -80,9 +80,11 @@ cdef class Symbols:
         self.singles = as_ranges({symbol[0] for symbol in symbols if len(symbol) == 1})
         self.leads = as_ranges({symbol[0] for symbol in symbols if len(symbol) > 1})
         self.sequences = Bytes()
-        for symbol in symbols:
+        for index, symbol in enumerate(symbols):
             if len(symbol) > 1:
-                self.seconds[symbol[1]] = True
+                self.seconds[symbol[1]] |= 1ULL << <int>(index % 64)
+                for byte in symbol[2:3] or range(256):
+                    self.thirds[byte] |= 1ULL << <int>(index % 64)
                 self.sequences.append_varint(len(symbol))
                 self.sequences.extend(<const char*>symbol, len(symbol))
 
@@ -115,7 +117,7 @@ cdef class Symbols:
         """The size of the sequence that `text` starts with, or 0."""
         cdef const uint8_t* at = self.sequences.data
         cdef Span sequence
-        if self.seconds[text.data[1]]:
+        if self.seconds[text.data[1]] & self.thirds[text.data[2]]:
             while at < self.sequences.data + self.sequences.size:
                 sequence = read_sized(&at)
                 if starts_with(text, sequence):

@@ -4,6 +4,11 @@ from .bits cimport LONGEST_VARINT, Span, copy, put_sized, put_varint, span, unli
 
 cimport cython
 
+# A field that makes an object too large for Python's allocator, which would put the busy objects
+# of different threads into one cache line.
+cdef struct Apart:
+    uint8_t unused[512]
+
 
 cdef int checkpoint() except -1 nogil
 
@@ -13,6 +18,7 @@ cdef class Bytes:
     cdef uint8_t* data
     cdef readonly size_t size
     cdef size_t capacity
+    cdef Apart apart
 
     cdef int reallocate(self, size_t capacity) except -1 nogil
     cdef int fill_zeros(self, size_t size) except -1 nogil

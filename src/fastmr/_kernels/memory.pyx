@@ -1,7 +1,7 @@
 """The buffer that owns all native memory, and the checkpoint that lets long loops be stopped."""
 
 cimport cython
-from cpython.buffer cimport PyBuffer_FillInfo
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_FillInfo, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
@@ -95,8 +95,8 @@ cdef void release(uint8_t* data, size_t capacity) noexcept nogil:
 cdef class Bytes:
     """A growing buffer. A view of it is valid until it is next written to."""
 
-    def __cinit__(self, bytes initial=b""):
-        self.reallocate(max(len(initial), FIRST_CAPACITY))
+    def __cinit__(self, bytes initial=b"", size_t room=FIRST_CAPACITY):
+        self.reallocate(max(<size_t>len(initial), room))
         self.extend(<const char*>initial, len(initial))
 
     def __dealloc__(self):
@@ -107,6 +107,16 @@ cdef class Bytes:
 
     def __len__(self):
         return self.size
+
+    def write(self, data):
+        """Append any buffer."""
+        cdef Py_buffer view
+        PyObject_GetBuffer(data, &view, PyBUF_SIMPLE)
+        try:
+            with nogil:
+                self.extend(view.buf, view.len)
+        finally:
+            PyBuffer_Release(&view)
 
     def clear(self):
         self.size = 0

@@ -8,6 +8,7 @@ from libc.stdint cimport int64_t, uint8_t
 
 from .batch cimport BATCH, Batch, Sink, Stage
 from .bits cimport Span, after, as_bytes, find_range, read_sized, read_varint
+from .masks cimport Symbols
 from .memory cimport Bytes
 
 cdef enum:
@@ -18,28 +19,30 @@ cdef enum:
 
 @cython.final
 cdef class Respeller(Stage):
-    """Strips the ASCII bytes in `strip` from both ends of keys and can make them lower case.
+    """Strips the characters in `strip` from both ends of keys and can make them lower case.
 
-    Keys that have a byte of `special` go through `respell(text)` instead. With `drop_empty`,
+    Keys that still have a byte of `special` go through `respell(text)` instead. With `drop_empty`,
     `dropped` counts the pairs left with no key; with `summaries`, each stands for many.
     """
 
     cdef uint8_t kinds[256]
+    cdef Symbols wide_stripped
     cdef object respell
     cdef bint lower, drop_empty, summaries
     cdef Bytes respelled, lowered
     cdef readonly int64_t dropped
 
     def __init__(
-        self, Sink sink, respell, bytes special, bytes strip, bint lower, bint drop_empty,
+        self, Sink sink, respell, bytes special, str strip, bint lower, bint drop_empty,
         bint summaries,
     ):
         super().__init__(sink)
         self.respell, self.respelled, self.lowered = respell, Bytes(), Bytes()
         self.lower, self.drop_empty, self.summaries = lower, drop_empty, summaries
+        self.wide_stripped = Symbols([mark.encode() for mark in strip if not mark.isascii()])
         for byte in range(256):
             self.kinds[byte] = (
-                STRIPPED * (byte in strip)
+                STRIPPED * (byte < 0x80 and chr(byte) in strip)
                 | CAPITAL * (lower and 0x41 <= byte <= 0x5A)
                 | FOR_PYTHON * (byte in special)
             )
@@ -52,6 +55,8 @@ cdef class Respeller(Stage):
         cdef size_t i
         for i in range(batch.count):
             kinds[i] = self.kinds_in(batch.keys[i])
+            if kinds[i] & FOR_PYTHON and self.wide_stripped.sequences.size:
+                kinds[i] = self.kinds_in(self.stripped(batch.keys[i])) | STRIPPED
             seen |= kinds[i]
         if not seen:
             return self.out.sink.take(batch)
@@ -84,11 +89,23 @@ cdef class Respeller(Stage):
         return inside & ~STRIPPED | self.kinds[key.data[0]] | self.kinds[key.data[key.size - 1]]
 
     cdef inline Span stripped(self, Span key) noexcept nogil:
-        while key.size and self.kinds[key.data[0]] & STRIPPED:
-            key = after(key, 1)
-        while key.size and self.kinds[key.data[key.size - 1]] & STRIPPED:
-            key.size -= 1
+        cdef size_t size = 1, last
+        while key.size and size:
+            size = self.stripped_start(key)
+            key = after(key, size)
+        size = 1
+        while key.size and size:
+            last = key.size - 1
+            while last and key.data[last] & 0xC0 == 0x80:
+                last -= 1
+            size = self.stripped_start(after(key, last))
+            key.size -= size
         return key
+
+    cdef inline size_t stripped_start(self, Span text) noexcept nogil:
+        if text.data[0] < 0x80:
+            return self.kinds[text.data[0]] & STRIPPED
+        return self.wide_stripped.match(text)
 
     cdef int lower_case(self, Span* key) except -1 nogil:
         cdef uint8_t* out = self.lowered.reserve(key.size)

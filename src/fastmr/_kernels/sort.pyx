@@ -19,6 +19,7 @@ cdef enum:
     WIDEST_DIGIT = 12
     AHEAD = 16
     FIRST_CAPACITY = 128 << 10
+    FIRST_ROOM = 24 << 20
 
 cdef struct Entry:
     uint64_t prefix
@@ -180,7 +181,7 @@ cdef class Sorter(Sink):
     """
 
     cdef Bytes buffer, smaller, ties
-    cdef size_t limit, count
+    cdef size_t limit, count, spills
     cdef object spill
     cdef bint typed
     cdef readonly uint64_t taken
@@ -219,14 +220,19 @@ cdef class Sorter(Sink):
         if size > 0x7FFF0000:
             with gil:
                 raise ValueError("a key and its value must stay under 2 GB")
-        if self.buffer.capacity + size < self.limit:
+        if self.buffer.capacity + size < self.room():
             self.buffer.swap(self.smaller)
-            self.buffer.reset(self.limit)
+            self.buffer.reset(self.room())
             self.buffer.append(self.smaller.view())
             memcpy(self.entries(), entries, self.count * sizeof(Entry))
             return self.smaller.reset(0)
         self.hand_over()
-        return self.buffer.reset(max(self.limit, (size + 15) // 16 * 16))
+        self.spills += 1
+        return self.buffer.reset(max(self.room(), (size + 15) // 16 * 16))
+
+    cdef inline size_t room(self) noexcept nogil:
+        """A small buffer stays in the cache and is used again. A large one makes fewer runs."""
+        return min(self.limit, <size_t>FIRST_ROOM << min(self.spills // 2, <size_t>8))
 
     cdef int hand_over(self) except -1 with gil:
         cdef Entry* entries = self.entries()

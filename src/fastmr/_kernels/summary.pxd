@@ -3,7 +3,7 @@ from libc.stdint cimport uint64_t
 
 from .batch cimport Batch, Origin
 from .bits cimport Span
-from .memory cimport Bytes
+from .memory cimport Apart, Bytes
 from .numbers cimport Exact
 
 # What a job's reducers need to know of a key's values, beside their count.
@@ -26,6 +26,7 @@ cdef class Summary:
     cdef bint overflowed
     cdef object overflow
     cdef Bytes least, most, first
+    cdef Apart apart
 
     cdef int absorb(self, Span summary) except -1 nogil
     cdef int add(self, Span value) except -1 nogil

@@ -39,8 +39,8 @@ cdef class Table:
             return True
         # Long keys are expected to grow in step with the slots, filled to three quarters. They
         # get some room in any case, or the first to come would have the table emptied.
-        affordable = self.limit // (size + max(3 * self.keys.size // (4 * self.count + 1), size // 4))
-        affordable = min(affordable, self.capacity * (4 if small else 2))
+        size += max(3 * self.keys.size // (4 * self.count + 1), size // 4)
+        affordable = min(self.limit // size, self.capacity * (4 if small else 2))
         if self.count == 0:
             affordable = max(affordable, <size_t>FIRST_CAPACITY)
         if affordable > self.capacity + self.capacity // 4:

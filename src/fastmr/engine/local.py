@@ -13,14 +13,18 @@ from fastmr.engine.progress import Progress
 from fastmr.engine.releasing import releasing
 from fastmr.engine.schedule import gather, in_threads
 from fastmr.engine.sections import Form
-from fastmr.engine.settings import Settings
+from fastmr.engine.settings import MB, Settings
 from fastmr.engine.tasks import MapTask, Output, Plan, ReduceTask, SharedTables, Task
+from fastmr.inputs.decoding import is_splittable
+from fastmr.inputs.files import File
 from fastmr.inputs.listing import cut_sources
 from fastmr.inputs.splits import Source
 from fastmr.ledger import Ledger
 
 if TYPE_CHECKING:
     from fastmr.engine.processes import Workers
+
+WORTH_PROCESSES = 16 * MB  # Decoding this much takes as long as starting them.
 
 
 @releasing
@@ -33,6 +37,14 @@ def run_locally(plan: Plan, sources: list[Source], settings: Settings, ledger: L
         return run.reduce(data) if plan.reducer else data
 
 
+def _decodes_much(sources: list[Source], settings: Settings) -> bool:
+    """Codecs hold the GIL, so a long input is decoded faster by processes than by threads."""
+    if not is_splittable(settings.encoding) or settings.share < WORTH_PROCESSES * 4:
+        return False
+    plain = [file for file in sources if isinstance(file, File) and not file.compression]
+    return sum(file.size for file in plain) > WORTH_PROCESSES
+
+
 class _Run:
     def __init__(
         self, plan: Plan, settings: Settings, ledger: Ledger, progress: Progress, stack: ExitStack
@@ -43,9 +55,9 @@ class _Run:
 
     def map(self, sources: list[Source]) -> Dataset:
         plan, settings = self._plan, self._settings
-        native = plan.mapper.native and plan.combiner is None
-        rules = settings.rules(plan.mapper.framing(plan.demand), native)
         sizes = [source.size for source in sources]
+        native = plan.mapper.native and not plan.combiner and not _decodes_much(sources, settings)
+        rules = settings.rules(plan.mapper.framing(plan.demand), native)
         self._progress.phase("mapping", None if None in sizes else sum(filter(None, sizes)))
         feed = Feed(cut_sources(sources, rules), self._progress)
         with self._ledger.timing("MAP"):

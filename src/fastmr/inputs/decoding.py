@@ -21,6 +21,8 @@ BINARY = (
     "these bytes are binary data, or UTF-16 with no byte-order mark; leave the file out, or give "
     'its encoding (--encoding), such as "utf-16-le"'
 )
+PLAIN_SEPARATORS = (None, b",", b";")
+_SPLITTABLE = ("gb", "big5", "cp932", "cp949", "cp950", "cp125", "euc_", "iso8859", "shift_jis")
 
 # UTF-32's little-endian mark starts with UTF-16's, so it comes first.
 _MARKS = {
@@ -129,6 +131,17 @@ def _looks_wide(head: bytes) -> bool:
     """ASCII in UTF-16 is valid UTF-8, and would be counted as words with zeros in them."""
     zeros = head.count(0)
     return zeros >= 4 and 3 * zeros >= len(head)
+
+
+def is_splittable(codec: str | None) -> bool:
+    """Whether each line decodes alone, and line ends, quotes and `PLAIN_SEPARATORS` are never
+    part of another character."""
+    return codec is not None and codec.startswith(_SPLITTABLE)
+
+
+def to_utf8(data: Any, codec: str) -> bytes:
+    """Whole lines of a splittable codec. What does not decode is treated as by `transcoded`."""
+    return str(data, codec, "fastmr.mark").encode(errors="surrogatepass")
 
 
 def _mark_undecodable(error: UnicodeError) -> tuple[str, int]:

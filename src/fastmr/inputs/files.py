@@ -11,9 +11,16 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from fastmr import _core
 from fastmr.errors import InputError
-from fastmr.inputs.decoding import codec_of, compression_of
+from fastmr.inputs.decoding import (
+    PLAIN_SEPARATORS,
+    codec_of,
+    compression_of,
+    is_splittable,
+    to_utf8,
+)
 from fastmr.inputs.splits import (
     HEAD_SIZE,
+    LONG_HEAD_SIZE,
     SLACK,
     Loaded,
     Objects,
@@ -59,7 +66,7 @@ class File(Stream):
         if not rules.framing.raw:
             codec, start = codec_of(head, self.name, rules.encoding)
         if codec != "utf-8":
-            yield from super().splits(number, rules)
+            yield from self._transcoded_splits(number, rules, codec)
             return
 
         def peek(size: int) -> bytes:
@@ -74,6 +81,26 @@ class File(Stream):
             piece = Piece(self.name, text, layout, line, titles)
             yield Loaded((number, 0), self.size, piece, self.size)
             return
+        yield from self._ranges(number, start, rules._replace(encoding=None), layout)
+
+    def _transcoded_splits(self, number: int, rules: Rules, codec: str) -> Iterator[Split]:
+        """Codecs hold the GIL, so only worker processes gain from ranges of their own."""
+        if rules.portable and is_splittable(codec) and self.size > 4 * LONG_HEAD_SIZE:
+
+            def peek(size: int) -> bytes:  # UTF-8 is at least half as long.
+                return to_utf8(self.window(0, 2 * size + SLACK), codec)
+
+            layout = rules.layout(peek, self.name)
+            if quoting_separator(layout) in PLAIN_SEPARATORS:
+                size = layout.start if layout else 0
+                lines = bytes(self.window(0, 2 * size + SLACK)).splitlines(keepends=True)
+                start = sum(map(len, lines[: len(peek(size)[:size].splitlines())]))
+                return self._ranges(number, start, rules, layout)
+        return super().splits(number, rules)
+
+    def _ranges(
+        self, number: int, start: int, rules: Rules, layout: Layout | None
+    ) -> Iterator[Split]:
         previous = None
         for index, offset in enumerate(range(start, max(self.size, start + 1), rules.split_size)):
             kind = QuotedRange if quoting_separator(layout) else Range
@@ -215,6 +242,10 @@ class Range(Split):
         piece = self._load()
         if piece and self._first and self.layout:
             piece.titles = self.layout.titles
+        if piece and self.rules.encoding:
+            text = to_utf8(piece.chunk, self.rules.encoding)
+            piece.verify()
+            piece.chunk = _core.Chunk.of(text)
         if piece:
             yield piece
 

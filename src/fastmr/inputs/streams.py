@@ -15,7 +15,8 @@ from fastmr.inputs.splits import HEAD_SIZE, SLACK, Loaded, Piece, Rules, Source,
 if TYPE_CHECKING:
     from fastmr.tables import Layout
 
-LONGEST_READ = 4 << 20  # Ctrl-C is noticed between reads.
+MOST_ROOM = 8 << 20  # A buffer for more than a split grows only as the bytes come.
+LONGEST_READ = 256 << 10  # What a codec gives is then still in the cache when it is copied.
 
 
 class Stream(Source):
@@ -111,15 +112,17 @@ class _Buffer:
 
     def fill(self, size: int) -> _core.Chunk:
         """Hold at least `size` bytes, unless the input ends first."""
-        parts: list[bytes | _core.Chunk] = [self.chunk]
-        held = len(self.chunk)
-        while held < size and not self.ended:
+        if len(self.chunk) >= size or self.ended:
+            return self.chunk
+        held = _core.Bytes(b"", size + _core.CHUNK_PADDING if size < MOST_ROOM else 0)
+        held.write(self.chunk)
+        while len(held) < size and not self.ended:
             _core.check_stop()
-            parts.append(self._read(min(size - held, LONGEST_READ)))
-            held += len(parts[-1])
-            self.ended = len(parts[-1]) == 0
-        if held > len(self.chunk):
-            self.chunk = _core.Chunk(b"".join((*parts, bytes(_core.CHUNK_PADDING))), 0, held)
+            data = self._read(min(size - len(held), LONGEST_READ))
+            held.write(data)
+            self.ended = not data
+        held.write(bytes(_core.CHUNK_PADDING))
+        self.chunk = _core.Chunk(held, 0, len(held) - _core.CHUNK_PADDING)
         return self.chunk
 
     def take(self, size: int) -> _core.Chunk:

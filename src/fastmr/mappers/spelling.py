@@ -9,8 +9,9 @@ SPACES = "\t\v\f\x1c\x1d\x1e\x1f \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" +
     map(chr, range(0x2000, 0x200B))
 )
 SPACE_SEQUENCES = tuple(space.encode() for space in SPACES)
-ASCII_SPACES = b"\t\n\v\f\r\x1c\x1d\x1e\x1f "
-ASCII_PUNCTUATION = b"!\"#%&'()*,-./:;?@[\\]_{}"  # $+<=>^`|~ are symbols to Unicode.
+ASCII_SPACES = "\t\n\v\f\r\x1c\x1d\x1e\x1f "
+# What the kernels strip by themselves. $+<=>^`|~ are symbols to Unicode.
+COMMON_PUNCTUATION = "!\"#%&'()*,-./:;?@[\\]_{}“”‘’„«»…–—¿¡、。，"
 
 # UTF-8 lead bytes whose characters are no spaces and are left alone by NFC. The first are also
 # free of case and punctuation: Chinese characters and most of Hangul.

@@ -85,7 +85,7 @@ class Words(Mapper):
             sink,
             self._respelled,
             special=spelling.LEADS_FOR_TIDYING if tidies else spelling.LEADS_FOR_NFC,
-            strip=spelling.ASCII_PUNCTUATION if self.strip_punctuation else b"",
+            strip=spelling.COMMON_PUNCTUATION if self.strip_punctuation else "",
             lower=self.lower,
             drop_empty=True,
             summaries=summaries,
