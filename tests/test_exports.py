@@ -9,15 +9,12 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from functions import result_of
 from pyarrow import parquet
 
 import fastmr as fm
 
 DAY = datetime.date(2024, 3, 4)
-
-
-def result_of(pairs):
-    return fm.Job(lambda pair: [pair], shuffle=False).run(fm.records(pairs))
 
 
 def test_arrows_readers_get_every_batch():

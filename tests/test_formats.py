@@ -11,15 +11,12 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import pytest
+from functions import result_of
 from hypothesis import given
 from hypothesis import strategies as st
 from pyarrow import parquet
 
 import fastmr as fm
-
-
-def result_of(pairs, **options):
-    return fm.Job(lambda pair: [pair], **options).run(fm.records(pairs))
 
 
 @pytest.fixture

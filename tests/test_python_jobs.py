@@ -9,6 +9,7 @@ from enum import IntEnum
 import numpy as np
 import pandas as pd
 import pytest
+from functions import listed, result_of, same
 
 import fastmr as fm
 
@@ -17,16 +18,8 @@ IN_WORKERS = {"workers": 2, "split_size": 7}
 anywhere = pytest.mark.parametrize("where", [HERE, IN_WORKERS], ids=["here", "in workers"])
 
 
-def same(pair):
-    return [pair]
-
-
-def listed(key, values):
-    yield key, list(values)
-
-
 def grouped(pairs, **options):
-    return list(fm.Job(same, listed, **options).run(fm.records(pairs)))
+    return list(result_of(pairs, listed, **options))
 
 
 def test_native_mappers_feed_functions(save):

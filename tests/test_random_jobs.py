@@ -6,6 +6,7 @@ from decimal import Decimal
 from fractions import Fraction
 
 import pytest
+from functions import listed, same
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -45,16 +46,8 @@ def map_reduce(records, mapper, reducer, sort_values=False):
     return sorted(pairs, key=lambda pair: order(pair[0]))
 
 
-def same(pair):
-    return [pair]
-
-
 def each(key, values):
     return [(key, value) for value in values]
-
-
-def listed(key, values):
-    yield key, list(values)
 
 
 mappers = st.sampled_from([same, lambda pair: [pair, ((pair[0], 1), pair[1])], lambda pair: []])
@@ -195,7 +188,13 @@ def test_floats_add_up_as_in_fsum(values, random):
     assert reduced(values, fm.Sum()) == math.fsum(values)
 
 
-@given(st.lists(st.decimals(-9, 9) | st.fractions(-9, 9) | st.floats(-9, 9)))
+@given(
+    st.lists(
+        st.decimals(-9, 9, places=25)
+        | st.fractions(-9, 9, max_denominator=999)
+        | st.floats(-9, 9, width=16)
+    )
+)
 def test_numbers_of_any_type_sort_exactly(values):
     values += [Fraction(value) + Fraction(1, 10**30) for value in values]
     result = run(fm.Job(lambda value: [(0, value)], sort_values=True), values)

@@ -5,12 +5,9 @@ import pickle
 from collections import Counter
 
 import pytest
+from functions import result_of
 
 import fastmr as fm
-
-
-def result_of(pairs, **options):
-    return fm.Job(lambda pair: [pair], **options).run(fm.records(pairs))
 
 
 @pytest.fixture(scope="module")

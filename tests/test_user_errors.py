@@ -5,14 +5,11 @@ import sys
 import threading
 
 import pytest
+from functions import same
 
 import fastmr as fm
 
 anywhere = pytest.mark.parametrize("workers", [1, 2], ids=["here", "in workers"])
-
-
-def same(pair):
-    return [pair]
 
 
 def total(key, values):
