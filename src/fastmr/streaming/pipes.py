@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import select
 import subprocess
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -19,6 +20,11 @@ from fastmr.streaming.workspace import Workspace
 
 BUFFER = 512 * KB
 LOG_READ = 64 * KB  # All that its pipe holds.
+# Waking for each small write of a slow program costs both sides more than its bytes do. So after
+# several rounds that move next to nothing, the pipes are left to fill and empty for a moment.
+TRICKLE = 32 * KB
+TRICKLING_ROUNDS = 4
+NAP_SECONDS = 0.002
 STRICT = "stream.non.zero.exit.is.failure"
 
 Deliver = Callable[[_core.Chunk], object]
@@ -73,6 +79,7 @@ class _Pipe:
     def __init__(self, file: IO[bytes]) -> None:
         self.file, self.descriptor = file, file.fileno()
         os.set_blocking(self.descriptor, False)
+        self.moved = 0  # In the last step.
 
     def step(self) -> bool:
         """Move some bytes, and say whether more may follow."""
@@ -84,14 +91,14 @@ class _Feeder(_Pipe):
 
     def __init__(self, file: IO[bytes], blocks: Iterator[Any]) -> None:
         super().__init__(file)
-        system.widen_pipe(self.descriptor)
         self._blocks, self._rest = blocks, memoryview(b"")
         self._size, self._done = 0, False
 
     def step(self) -> bool:
         try:
             if self._rest or self._next_block():
-                self._rest = self._rest[os.write(self.descriptor, self._rest) :]
+                self.moved = os.write(self.descriptor, self._rest)
+                self._rest = self._rest[self.moved :]
         except BrokenPipeError:
             return False
         return not self._done
@@ -115,13 +122,12 @@ class _Feeder(_Pipe):
 class _Lines(_Pipe):
     def __init__(self, file: IO[bytes], deliver: Deliver, program: Program) -> None:
         super().__init__(file)
-        system.widen_pipe(self.descriptor)
         self._deliver, self._program = deliver, program
         self._buffer, self._size = bytearray(BUFFER + _core.CHUNK_PADDING), 0
 
     def step(self) -> bool:
         buffer, room = self._buffer, len(self._buffer) - _core.CHUNK_PADDING
-        count = os.readv(self.descriptor, [memoryview(buffer)[self._size : room]])
+        self.moved = count = os.readv(self.descriptor, [memoryview(buffer)[self._size : room]])
         self._size = size = self._size + count
         if count and size < room:
             return True
@@ -152,7 +158,9 @@ class _Log(_Pipe):
         self.reports = reports
 
     def step(self) -> bool:
-        self.reports.take(data := os.read(self.descriptor, LOG_READ))
+        data = os.read(self.descriptor, LOG_READ)
+        self.moved = len(data)
+        self.reports.take(data)
         return bool(data)
 
 
@@ -164,7 +172,8 @@ def _exchange(
     What it left in the background may hold the other pipes open, and is not waited for.
     """
     pipes = {pipe.descriptor: pipe for pipe in (feeder, lines, log)}
-    poll = select.poll()
+    poll, trickles = select.poll(), 0
+    wide = [system.widen_pipe(pipe.descriptor) for pipe in (feeder, lines)]
     for pipe in pipes.values():
         poll.register(pipe.descriptor, pipe.event)
     while process.poll() is None or not (lines.file.closed or (strict and process.returncode)):
@@ -173,11 +182,15 @@ def _exchange(
             with suppress(subprocess.TimeoutExpired):
                 process.wait(POLL_SECONDS)
             continue
-        for descriptor, _ in poll.poll(1000 * POLL_SECONDS):
+        ready = [pipes[descriptor] for descriptor, _ in poll.poll(1000 * POLL_SECONDS)]
+        for pipe in ready:
             with suppress(BlockingIOError):
-                if not pipes[descriptor].step():
-                    poll.unregister(descriptor)
-                    pipes.pop(descriptor).file.close()
+                if not pipe.step():
+                    poll.unregister(pipe.descriptor)
+                    pipes.pop(pipe.descriptor).file.close()
+        trickles = trickles + 1 if sum(pipe.moved for pipe in ready) < TRICKLE else 0
+        if trickles > TRICKLING_ROUNDS and all(wide):
+            time.sleep(NAP_SECONDS)
     if not log.file.closed:
         with suppress(BlockingIOError):
             log.step()
