@@ -132,7 +132,8 @@ class _Run:
 
     def _map(self, splits: list[FileSplit]) -> Dataset:
         settings = self._settings._replace(workers=min(self._settings.workers, len(splits)) or 1)
-        new_task = partial(MapTask, self._job, self._launcher, settings)
+        has_spare = settings.workers < self._settings.workers
+        new_task = partial(MapTask, self._job, self._launcher, settings, has_spare)
         with self._ledger.timing("MAP"):
             feed = Feed([(0, iter(splits))], self._progress)
             runs = gather(in_threads(new_task, feed, settings.workers), self._ledger)

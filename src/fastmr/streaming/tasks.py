@@ -12,7 +12,7 @@ from fastmr.engine.dataset import BLOCK, Dataset
 from fastmr.engine.narrowing import affordable_merges
 from fastmr.engine.progress import Progress
 from fastmr.engine.sections import Form, Section
-from fastmr.engine.settings import Settings
+from fastmr.engine.settings import MB, Settings
 from fastmr.engine.tasks import Task
 from fastmr.streaming import aggregate
 from fastmr.streaming.job import AGGREGATE, Cut, StreamingJob
@@ -21,6 +21,10 @@ from fastmr.streaming.parts import Part, Written
 from fastmr.streaming.splits import FileSplit
 
 FORM = Form(typed=False, raw=True)
+# With a processor to spare, a task sorts its first runs early, while its mapper goes on filling
+# the pipe. Runs this short are sorted before that is full, and little is left for the end.
+EARLY_RUN = 2 * MB
+EARLY_RUNS = 32
 
 Block = tuple[_core.Bytes, int]  # Lines, and how many pairs they hold.
 
@@ -37,11 +41,14 @@ class _Intake:
 class MapTask(Task):
     """mapper -> [sort -> combiner] -> sorter, with a new process for each split."""
 
-    def __init__(self, job: StreamingJob, launcher: Launcher, settings: Settings) -> None:
+    def __init__(
+        self, job: StreamingJob, launcher: Launcher, settings: Settings, has_spare: bool
+    ) -> None:
         if job.combiner:
             settings = settings._replace(memory=settings.memory // 2)
         super().__init__(settings, FORM)
         self._job, self._launcher, self._task = job, launcher, TaskId(0)
+        self._early_runs, self._unsorted = EARLY_RUNS if has_spare and not job.combiner else 0, 0
         cut = job.reduce_cut if job.combiner else job.map_cut
         self._mapped = self._sorted = _Intake(job, self.sorter, cut, job.parts)
         if job.combiner:
@@ -54,9 +61,16 @@ class MapTask(Task):
         for intake in (self._mapped, self._sorted):
             intake.origin.begin(split.order)
         lines = split.lines(job.delimiter)
-        self._launcher.run("mapper", job.mapper, self._task, lines, self._mapped.scan)
+        self._launcher.run("mapper", job.mapper, self._task, lines, self._take_output)
         if job.combiner:
             self._uncombined.drain()
+
+    def _take_output(self, chunk: _core.Chunk) -> None:
+        self._mapped.scan(chunk)
+        self._unsorted += len(chunk)
+        if self._early_runs and self._unsorted >= EARLY_RUN:
+            self._early_runs, self._unsorted = self._early_runs - 1, 0
+            self.sorter.drain()
 
     def _combine(self, records: _core.Cursor, size: int) -> None:
         job, spare = self._job, [_core.Bytes()]
