@@ -11,7 +11,7 @@ import sys
 
 import pytest
 from streaming_jobs import PYTHON, counters
-from trials import wait_for
+from trials import limited, wait_for
 
 LARGE = b"0123456789abcde\n" * 300_000  # Far more than the pipes hold.
 
@@ -180,3 +180,9 @@ def test_nothing_outlives_the_job(save, tmp_path, role, ending, status):
     os.close(watch)
     assert (tmp_path / "out").exists() == (status == 0)
     assert ending == signal.SIGKILL or not list(tmp_path.glob(".fastmr*"))
+
+
+def test_few_descriptors(stream):
+    flags = "-mapper cat -combiner cat -reducer cat -Dmapred.map.tasks=8 --workers 8"
+    done = stream(f"{flags} -numReduceTasks 5", LARGE, preexec_fn=limited("NOFILE", 32))
+    assert b"".join(done.parts) == LARGE.replace(b"\n", b"\t\n")

@@ -27,6 +27,8 @@ from fastmr.streaming.splits import FileSplit, cut_files
 from fastmr.streaming.tasks import FORM, MapTask, Reduction, map_only
 from fastmr.streaming.workspace import Workspace
 
+DESCRIPTORS_PER_TASK = 20  # Two programs, both ends of their pipes while they start, and files.
+
 
 def run(arguments: Arguments) -> None:
     arguments.required("input")
@@ -64,9 +66,11 @@ def _settings(arguments: Arguments) -> Settings:
         raise FastmrError(f"workers must be 1 or more, not {excerpt(workers)}")
     try:
         count = None if workers is None else int(workers)
-        return Settings.of(arguments.one("memory"), count, arguments.one("tmp"))
+        settings = Settings.of(arguments.one("memory"), count, arguments.one("tmp"))
     except ValueError as error:
         raise FastmrError(str(error)) from None
+    most = max(1, system.descriptors() // DESCRIPTORS_PER_TASK)
+    return settings._replace(workers=min(settings.workers, most))
 
 
 def _check_output(output: str) -> None:

@@ -25,6 +25,7 @@ FORM = Form(typed=False, raw=True)
 # the pipe. Runs this short are sorted before that is full, and little is left for the end.
 EARLY_RUN = 2 * MB
 EARLY_RUNS = 32
+PIPE_BUFFERS = 3 * MB  # About what a task holds on both sides of its programs.
 
 Block = tuple[_core.Bytes, int]  # Lines, and how many pairs they hold.
 
@@ -44,8 +45,8 @@ class MapTask(Task):
     def __init__(
         self, job: StreamingJob, launcher: Launcher, settings: Settings, has_spare: bool
     ) -> None:
-        if job.combiner:
-            settings = settings._replace(memory=settings.memory // 2)
+        memory = settings.memory - PIPE_BUFFERS * settings.workers
+        settings = settings._replace(memory=memory // 2 if job.combiner else memory)
         super().__init__(settings, FORM)
         self._job, self._launcher, self._task = job, launcher, TaskId(0)
         self._early_runs, self._unsorted = EARLY_RUNS if has_spare and not job.combiner else 0, 0
