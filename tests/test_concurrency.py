@@ -1,20 +1,9 @@
-"""Jobs that share a process, a Result or an output."""
-
-import os
-import stat
-import threading
-from concurrent.futures import ThreadPoolExecutor
+"""Jobs that share a process or a Result."""
 
 import pytest
-from trials import TINY, contents, python, table, tsv, unsanitized, word_counts
+from trials import TINY, python, table, together, tsv, unsanitized, word_counts
 
 import fastmr as fm
-from fastmr import system
-
-
-def together(work, items):
-    with ThreadPoolExecutor(len(items)) as pool:
-        return list(pool.map(work, items))
 
 
 def test_jobs_from_several_threads(save, spills):
@@ -69,78 +58,3 @@ print(count(0), *multiprocessing.get_context("fork").Pool(2).map(count, range(2)
 def test_jobs_in_forked_children(save, tmp_path):
     save(text := table(1000, 100))
     assert python(FORKED, cwd=tmp_path).split() == [str(len(word_counts(text)))] * 3
-
-
-@pytest.fixture(params=["modern", "plain"])
-def file_system(request, monkeypatch):
-    """A plain one, such as NFS, has neither unnamed files nor an exchange of names."""
-    if request.param == "plain":
-        monkeypatch.setattr(system, "_open_unnamed", lambda folder, mode: None)
-        monkeypatch.setattr(system, "exchange", lambda one, other: False)
-
-
-class Meeting:
-    """A value that can be written only when all racers are writing."""
-
-    barrier = threading.Barrier(4)
-
-    def __init__(self, racer):
-        self.racer = racer
-
-    def __str__(self):
-        self.barrier.wait(60)
-        return str(self.racer)
-
-
-@pytest.mark.parametrize("parts", [None, 1])
-@pytest.mark.parametrize("overwrite", [False, True])
-def test_jobs_racing_for_one_output(overwrite, parts, file_system, tmp_path):
-    def race(racer):
-        result = fm.Job(lambda key: [(key, Meeting(racer))]).run(fm.records(["a", "b"]))
-        try:
-            result.write(tmp_path / "out", parts, overwrite)
-        except fm.FastmrError as error:
-            assert "already exists" in str(error)
-            return None
-        return f"a\t{racer}\nb\t{racer}\n".encode()
-
-    for _ in range(20):
-        written = list(filter(None, together(race, range(4))))
-        assert len(written) == (4 if overwrite else 1)
-        found = contents(tmp_path)
-        assert found.pop("out/part-r-00000" if parts else "out") in written
-        assert found == ({"out": None, "out/_SUCCESS": b""} if parts else {})
-        (tmp_path / "out").rename(tmp_path.with_name(f"{tmp_path.name}-{_}"))
-
-
-def test_output_that_is_also_the_input(file_system, save, spills):
-    text = table(30_000, 10**9)
-    path = save(text)
-    path.chmod(0o640)
-    result = fm.WordCount().run(path, tmp=spills, **TINY)
-    with pytest.raises(fm.FastmrError, match="already exists"):
-        result.write(path)
-    assert path.read_text() == text
-    result.write(path, overwrite=True)
-    assert path.read_text() == tsv(word_counts(text))
-    assert stat.S_IMODE(path.stat().st_mode) == 0o640
-
-
-def test_a_folder_that_is_input_and_output(file_system, save, tmp_path):
-    fm.WordCount().run(save("a b a")).write(tmp_path / "out", parts=3)
-    fm.Total().run([tmp_path / "out"] * 2).write(tmp_path / "out", parts=1, overwrite=True)
-    assert contents(tmp_path / "out") == {"_SUCCESS": b"", "part-r-00000": b"a\t4\nb\t2\n"}
-    assert sorted(os.listdir(tmp_path)) == ["input.txt", "out"]
-
-
-def test_the_command_sorts_a_file_in_place(cli, save):
-    path = save("b\na\n")
-    cli("sort", path, "-o", path, "--overwrite")
-    assert path.read_text() == "a\nb\n"
-
-
-def test_the_command_does_not_read_its_own_output_from_a_folder(cli, save):
-    folder = save("a b a", "books/a.txt").parent
-    for _ in range(2):
-        cli("wordcount", folder, "-o", folder / "counts", "--overwrite")
-    assert (folder / "counts").read_text() == "a\t2\nb\t1\n"

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -67,6 +68,11 @@ def files_open_in(folder, pid="self"):
     """Paths in /proc that lead to open files, even to those that have no name."""
     links = (f"/proc/{pid}/fd/{name}" for name in os.listdir(f"/proc/{pid}/fd"))
     return [link for link in links if os.path.realpath(link).startswith(f"{folder}/")]
+
+
+def together(work, items):
+    with ThreadPoolExecutor(len(items)) as pool:
+        return list(pool.map(work, items))
 
 
 def wait_for(condition, seconds=60):

@@ -32,10 +32,11 @@ def check_destination(path: str, *, folder: bool, overwrite: bool) -> None:
             raise refusal(path, "names a folder; give a file's name, or parts (--parts)")
         target = os.path.realpath(path)
         if existing := _status(path):
-            _check_replaceable(path, target, existing, folder)
-            if not overwrite:
-                raise exists_already(path)
-            _check_access(target, os.W_OK)
+            with suppress(FileNotFoundError):  # Another job is replacing it.
+                _check_replaceable(path, target, existing, folder)
+                if not overwrite:
+                    raise exists_already(path)
+                _check_access(target, os.W_OK)
         _check_access(_nearest_folder(target), os.W_OK | os.X_OK)
 
 
@@ -62,11 +63,12 @@ def output_folder(path: str, overwrite: bool) -> Iterator[str]:
         for name in os.listdir(hidden):
             _keep_file_mode(os.path.join(target, name), os.path.join(hidden, name))
         os.makedirs(os.path.dirname(target), exist_ok=True)
-        if not _rename_folder(hidden, target):
+        while not _rename_folder(hidden, target):
             check_destination(path, folder=True, overwrite=overwrite)
             if not overwrite:
                 raise exists_already(path)
-            _replace_folder(hidden, target)
+            if _replace_folder(hidden, target):
+                break
 
 
 @contextmanager
@@ -160,19 +162,23 @@ def _rename_folder(hidden: str, target: str) -> bool:
     return True
 
 
-def _replace_folder(hidden: str, target: str) -> None:
-    """Leave the new output at `target`, and the old at `hidden` or nowhere."""
+def _replace_folder(hidden: str, target: str) -> bool:
+    """Leave the old output at `hidden` or nowhere. Return False if another job came between."""
     if system.exchange(hidden, target):
-        return
+        return True
     # Not a staging name: after a kill between the renames, this is the only whole output.
     aside = os.path.join(os.path.dirname(target), f".fastmr-replaced-{os.urandom(8).hex()}")
-    os.rename(target, aside)
     try:
-        os.rename(hidden, target)
+        os.rename(target, aside)
+    except FileNotFoundError:
+        return False
+    try:
+        replaced = _rename_folder(hidden, target)
     except BaseException:
         os.rename(aside, target)
         raise
     staging.remove(aside)
+    return replaced
 
 
 def _keep_permissions(target: str, fd: int) -> None:
@@ -208,7 +214,8 @@ def _check_replaceable(path: str, target: str, existing: os.stat_result, folder:
 
 
 def _check_access(path: str, mode: int) -> None:
-    if not os.access(path, mode):
+    # Where two jobs replace one folder, it may be away for a moment.
+    if not os.access(path, mode) and os.stat(path) and not os.access(path, mode):
         raise OSError(errno.EACCES, f"{harmless(path)} is not writable")
 
 
