@@ -134,6 +134,7 @@ def dask_client(start_cluster, tmp_path_factory):
     config = {
         "temporary-directory": str(tmp_path_factory.mktemp("dask")),
         "distributed.worker.profile.enabled": False,
+        "distributed.deploy.lost-worker-timeout": "1h",  # Or one that is killed twice stays dead.
     }
     with (
         dask.config.set(config),
