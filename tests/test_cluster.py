@@ -85,6 +85,7 @@ def test_all_that_a_result_does(client, save):
     local, spread = both(fm.Total(), save(TEXT), client)
     for view in (list, len, repr, pyarrow.table, fm.Result.to_dict, fm.Result.top):
         assert view(spread) == view(local)
+    assert spread.top(10_001) == local.top(10_001)
     assert list(spread.ranked().numbered()) == list(local.ranked().numbered())
     assert [*map(list, spread.to_numpy())] == [*map(list, local.to_numpy())]
 
@@ -142,6 +143,7 @@ def test_every_kind_of_input_keeps_its_place(client, save, web):
         save(TEXT[:99_999].encode("utf-16"), "wide.txt"),
         *(save(f"small {n}\n", f"{n}.txt") for n in range(9)),
         f"{web.url}/a",
+        f"file://{save(TEXT[:99_999].encode('utf-16'), 'remote.txt')}",
     ]
     job = fm.Job(lambda line: [(fm.task.file, (fm.task.line, line))], shuffle=False)
 
@@ -159,6 +161,12 @@ def test_line_breaks_in_quotes_may_lie_anywhere(client, save):
     assert list(spread) == list(local)
     assert len(local) == 10
     assert steady(spread) == steady(local)
+
+
+def test_a_file_in_a_legacy_encoding_is_shared_out(client, save):
+    path = save(("名字,分数\n" + '"张\n三",2\n李四,1\n' * 250_000).encode("gbk"), "a.csv")
+    result = fm.Total("名字", "分数").run(path, cluster=client, encoding="gbk")
+    assert result.to_dict() == {"张\n三": 500_000, "李四": 250_000}
 
 
 def test_one_key_larger_than_blocks_and_memory(client, tmp_path):

@@ -51,9 +51,8 @@ def list_remote(url: str, options: Mapping[str, Any], output: str | None) -> lis
             found = {name: info for name, info in found.items() if not f"{name}/".startswith(own)}
 
         def source(name: str) -> Source:
-            info = found[name]
-            if info.get("size") is None:  # A web server's index has only names.
-                info = storage.system.info(name)
+            # Other listings lack sizes, or give times in another form than later checks get.
+            info = found[name] if storage.is_object_store else storage.system.info(name)
             return _source(storage, name, info, shown(storage.system.unstrip_protocol(name)))
 
         names = sorted(found, key=lambda name: name.split("/"))
@@ -128,6 +127,8 @@ def _version(info: Info) -> object:
 
 class RemoteFile(File):
     """One machine reads it from start to end. A cluster's workers each read some `window`s."""
+
+    read_at_once = REQUESTS
 
     def __init__(self, storage: Storage, path: str, name: str, info: Info) -> None:
         self._storage, self._path, self._version = storage, path, _version(info)

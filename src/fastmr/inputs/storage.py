@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
@@ -12,12 +13,16 @@ from urllib.parse import unquote
 from fastmr.errors import FastmrError, harmless, needs_extra
 
 OBJECT_STORES = {"s3", "s3a", "gs", "gcs"}  # No folders, and an upload shows only once it is whole.
+THREAD_SAFE = {"file", "hdfs", "webhdfs"}  # Like all drivers that are built on asyncio.
 SILENT_SECONDS = 300
 SHORTEST_SECRET = 4
 PLAIN_OPTIONS = ("endpoint", "region", "host", "encoding")
 
 _USER = re.compile(r"(?<=://)[^/\s]*@")
 _QUERY = re.compile(r"(https?://[^\s?]*)\?[^\s'\"]*")
+
+# Drivers such as FTP's have one connection, and fsspec shares a driver between URLs.
+_one_request = threading.RLock()
 
 
 def shown(text: str) -> str:
@@ -61,9 +66,11 @@ class Storage:
 
     @contextmanager
     def explained(self, failure: Callable[[str], FastmrError]) -> Iterator[None]:
-        """Each driver has errors of its own. They are not chained, as they may quote secrets."""
+        """Surrounds all requests. A driver's errors are not chained, as they may quote secrets."""
         try:
-            yield
+            concurrent = self.system.async_impl or self.protocol in THREAD_SAFE
+            with nullcontext() if concurrent else _one_request:
+                yield
         except (FastmrError, MemoryError):
             raise
         except Exception as error:

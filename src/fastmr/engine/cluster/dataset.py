@@ -23,6 +23,7 @@ from fastmr.engine.cluster.keeper import Block, Receipt, here, keeper
 from fastmr.engine.cluster.transfer import Inbox, deliver, fetch, merge, read_block
 from fastmr.engine.dataset import AnySplit, Dataset
 from fastmr.engine.progress import Progress
+from fastmr.engine.releasing import releasing
 from fastmr.engine.runs import Run
 from fastmr.engine.sections import Form, Section, cuts
 from fastmr.engine.settings import GB, MB, Settings
@@ -106,6 +107,7 @@ class ClusterDataset(Dataset):
     ) -> None:
         self.cluster, self.stage, self.form, self.settings = cluster, stage, form, settings
         self.size = sum(receipt.size for receipt in receipts)
+        self.slots = cluster.slots
         self.workers = min(cluster.slots, DELIVERIES, settings.workers + 1)
         records = sum(receipt.records for receipt in receipts)
         self.length = None if form.aggregate else records
@@ -130,6 +132,7 @@ class ClusterDataset(Dataset):
     def each(self, work: Callable[[Section], Output], sections: Sequence[Section]) -> list[Output]:
         return list(self.cluster.results("scan", (partial(work, section) for section in sections)))
 
+    @releasing
     def resorted(
         self,
         view: Callable[[AnySplit], _core.Cursor],

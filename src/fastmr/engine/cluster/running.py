@@ -10,6 +10,7 @@ from fastmr.engine.cluster.dataset import only, run_stage, task_size
 from fastmr.engine.cluster.shares import shares_of, weight
 from fastmr.engine.dataset import Dataset
 from fastmr.engine.progress import Progress
+from fastmr.engine.releasing import releasing
 from fastmr.engine.settings import GB, MB, Settings
 from fastmr.engine.tasks import MapTask, Plan, ReduceTask
 from fastmr.inputs.splits import Source
@@ -22,6 +23,7 @@ LARGEST_PYTHON_TASK = 256 * MB
 PYTHON_WAVES = 2  # Users' code takes uneven time.
 
 
+@releasing
 def run_on_cluster(
     cluster: Cluster, plan: Plan, sources: list[Source], settings: Settings, ledger: Ledger
 ) -> Dataset:
@@ -48,7 +50,6 @@ def run_on_cluster(
         sections = data.sections()
         progress.phase("reducing", sum(section.size for section in sections))
         with ledger.timing("REDUCE"):
-            reduced = stage(
+            return stage(
                 "reduce", partial(ReduceTask, plan), map(only, sections), ReduceTask.FORM
             )
-        return reduced

@@ -157,7 +157,6 @@ class _Fetched(Split):
 
 
 def _stretches(cluster: Cluster, file: File, number: int, rules: Rules, size: int) -> Shares:
-    # A remote file's own `splits` would read it from start to end.
     first = None if file.compression or rules.framing.whole else _first_split(file, number, rules)
     if not isinstance(first, Range):
         yield _whole([(number, file)], rules)
@@ -173,7 +172,8 @@ def _stretches(cluster: Cluster, file: File, number: int, rules: Rules, size: in
 
 
 def _first_split(file: File, number: int, rules: Rules) -> Split:
-    return next(File.splits(file, number, rules))
+    """A remote file's own `splits` would read it from start to end."""
+    return next(File.splits(file, number, rules._replace(portable=True)))
 
 
 def _settled(cluster: Cluster, stretches: list[Stretch]) -> Iterator[Stretch]:
