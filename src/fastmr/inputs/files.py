@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, BinaryIO
 
 from fastmr import _core
+from fastmr.engine import threads
 from fastmr.errors import InputError
 from fastmr.inputs.decoding import (
     PLAIN_SEPARATORS,
@@ -49,6 +50,7 @@ class File(Stream):
 
     size: int
     identity: object  # Differs between files, and between versions of one.
+    read_at_once = 1  # How many small files like this one, to hide the wait for each.
 
     def window(self, start: int, stop: int) -> _core.Chunk:
         """These bytes, or an InputError if the file is no longer the one that was listed."""
@@ -331,6 +333,7 @@ class Pack(Split):
         self.size = sum(file.size for file in files)
 
     def pieces(self) -> Iterator[Piece | Objects]:
-        for file in self.files:
-            for split in file.splits(0, self.rules._replace(portable=False)):
-                yield from split.pieces()
+        rules = self.rules._replace(portable=False)
+        readers = min(len(self.files), max(file.read_at_once for file in self.files))
+        for split in threads.ahead(lambda file: file.splits(0, rules), self.files, readers, 2):
+            yield from split.pieces()
