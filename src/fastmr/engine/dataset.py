@@ -35,6 +35,7 @@ class Dataset:
     """Runs that are few enough to be merged at once."""
 
     on_cluster = False
+    slots = 1  # The threads of that cluster.
 
     def __init__(self, form: Form, runs: list[Run], settings: Settings, ledger: Ledger) -> None:
         self.form, self.settings = form, settings

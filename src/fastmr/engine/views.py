@@ -31,7 +31,7 @@ def _ranked(section: Section) -> _core.Ranked:
 
 def top(data: Dataset, count: int) -> Dataset:
     """The start of the ranking. If it is short, pairs that cannot be in it are never sorted."""
-    wave = SECTIONS_PER_WAVE * data.workers
+    wave = max(SECTIONS_PER_WAVE * data.workers, data.slots)
     longest = max([0, *(run.widest - _core.BLOCK_SIZE for run in data.runs)])  # A fair guess.
     held = wave * max(count, CANDIDATES) * (2 * longest + LISTED_RECORD)
     if count <= MOST_LISTED and held <= data.settings.memory // 2:
