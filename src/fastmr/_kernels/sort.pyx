@@ -16,6 +16,7 @@ cdef enum:
     PREFIX = 7  # bytes of key in an entry; the eighth says how many of them exist, or 8 if more do
     FEW = 24  # up to here insertion beats another radix pass
     FEW_TIES = 4  # up to here comparing whole keys beats a refill
+    LONGEST_SKIP = 256  # Comparing further, and in vain, could take more than linear time.
     WIDEST_DIGIT = 12
     AHEAD = 16
     FIRST_CAPACITY = 128 << 10
@@ -110,9 +111,9 @@ cdef size_t sort_whole_keys(
 
 
 cdef size_t refill(const uint8_t* base, Entry* entries, size_t count, size_t depth) noexcept nogil:
-    """Load prefixes from the first depth at which the keys differ, and return that depth."""
+    """Load prefixes from behind what all the keys share, and return that depth."""
     cdef Span first = key_from(base, entries, depth), key
-    cdef size_t shared = first.size, i
+    cdef size_t shared = min(first.size, <size_t>LONGEST_SKIP), i
     for i in range(count):
         prefetch(base + entries[min(i + AHEAD, count - 1)].offset + depth)
         key = key_from(base, entries + i, depth)

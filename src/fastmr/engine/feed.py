@@ -120,6 +120,7 @@ class Feed:
         return self._failure is not None and self._failure[0] < order
 
     def _fail(self, order: Order, error: Exception) -> None:
+        error.__traceback__ = None  # Its frames hold splits and runs, often in a cycle.
         with self._changed:
             if not self._is_late(order):
                 self._failure = order, error

@@ -15,6 +15,7 @@ from fastmr.engine.schedule import gather, in_threads
 from fastmr.engine.sections import Form
 from fastmr.engine.settings import MB, Settings
 from fastmr.engine.tasks import MapTask, Output, Plan, ReduceTask, SharedTables, Task
+from fastmr.engine.threads import aside
 from fastmr.inputs.decoding import is_splittable
 from fastmr.inputs.files import File
 from fastmr.inputs.listing import cut_sources
@@ -64,8 +65,10 @@ class _Run:
             self._small = feed.fits_in(rules.split_size)
             if not native:
                 outputs = self._in_python(partial(MapTask, plan, settings), feed)
-            elif self._small or settings.workers == 1:
+            elif self._small:
                 outputs = in_threads(partial(MapTask, plan, settings._replace(workers=1)), feed, 1)
+            elif settings.workers == 1:
+                outputs = aside(partial(in_threads, partial(MapTask, plan, settings), feed, 1))
             else:
                 shared = plan.aggregate and SharedTables.of(plan.aggregate, settings)
                 new_task = partial(MapTask, plan, settings, shared=shared)

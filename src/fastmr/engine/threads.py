@@ -100,6 +100,15 @@ def each(work: Callable[[Item], Output], items: Sequence[Item], workers: int) ->
     return outputs
 
 
+def aside(work: Callable[[], Output]) -> Output:
+    """Work in one other thread. Growing a huge table would keep this one from hearing Ctrl-C."""
+    outputs = []
+    with Crew() as crew:
+        crew.start(lambda: outputs.append(work()))
+        crew.wait()
+    return outputs.pop()
+
+
 def ahead(
     work: Callable[[Item], Iterable[Output]], items: Iterable[Item], workers: int, depth: int
 ) -> Generator[Output, None, None]:
