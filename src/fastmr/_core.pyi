@@ -165,7 +165,15 @@ def add_vectors(stage: Stage, needs: int, keys: Vector, values: Vector | None) -
 class TypedKeys(Stage): ...
 
 @final
-class ValueCounter(Stage): ...
+class PairPacker(Stage):
+    def __init__(self, sink: Sink, needs: int, origin: Origin) -> None: ...
+
+@final
+class PairUnpacker(Stage): ...
+
+@final
+class ValueOrderer(Stage):
+    def __init__(self, sink: Sink, needs: int) -> None: ...
 
 @final
 class Lister(Stage):

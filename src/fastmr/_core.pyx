@@ -19,7 +19,7 @@ from fastmr._kernels.bits cimport Span, after, copy, likely, load, prefetch, unl
 from fastmr._kernels.hash cimport hash_bytes, hash_words, scale_hash
 from fastmr._kernels.memory cimport Bytes, checkpoint
 from fastmr._kernels.numbers cimport ENCODED, INTEGER, MISSING, Number, number, widened
-from fastmr._kernels.summary cimport FIRST, LEAST, MOST, SUM, summarise_pair
+from fastmr._kernels.summary cimport FIRST, LEAST, MOST, SUM, summarise
 from fastmr._kernels.table cimport (
     COUNTS, LONGEST_KEY, LONGEST_SHORT_KEY, RANGES, SUMS, CountSlot, RangeSlot, Shape, Slot,
     SumSlot, Table, copy_slot, count_of, hashed_head, is_long, key_of, slot_size, tally_of,
@@ -54,7 +54,7 @@ _KERNELS = {
     "columns": "KINDS Column fill_columns survey",
     "cursor": "Chained Cursor Listed",
     "emit": "Emitter",
-    "encode": "Lister Sequencer TypedKeys ValueCounter",
+    "encode": "Lister Sequencer TypedKeys",
     "format": "STYLES Formatter",
     "hadoop": "KeyFields",
     "keyfields": "RowKeys",
@@ -64,6 +64,7 @@ _KERNELS = {
     "memory": "Bytes Cancelled check_stop this_thread",
     "merge": "Merge",
     "objects": "Unrounded",
+    "ordering": "PairPacker PairUnpacker ValueOrderer",
     "pairs": "Groups fill_dict read_pairs",
     "parts": "Parted part_key",
     "piped": "Rewriter Shuffled Shuffler fill_lines has_returns",
@@ -148,7 +149,7 @@ cdef class Combiner(Stage):
     cdef size_t slot_size
     cdef Origin origin
     cdef Table table
-    cdef Bytes packed, evicted, summary
+    cdef Bytes packed, evicted, summary, stamp
     cdef Mode mode
     # Pairs since the mode was chosen: all, those not in the table, and those in a partition.
     cdef uint64_t seen, missed, found
@@ -162,7 +163,7 @@ cdef class Combiner(Stage):
         super().__init__(sink)
         self.needs, self.origin, self.shape = needs, origin, shape_for(needs)
         self.slot_size, self.table = slot_size(self.shape), Table(self.shape, limit)
-        self.packed, self.evicted, self.summary = Bytes(), Bytes(), Bytes()
+        self.packed, self.evicted, self.summary, self.stamp = Bytes(), Bytes(), Bytes(), Bytes()
         self.packed.reserve((BATCH + 1) * self.slot_size)
         self.partitions, self.shared = partitions, partitions is not None
         self.parcels, self.parcel_sizes, self.waiting_keys = Bytes(), Bytes(), Bytes()
@@ -324,11 +325,11 @@ cdef class Combiner(Stage):
             key = key_of(&slot.head)
             prefetch(key.data)
             prefetch(key.data + 31)
-            self.summarise(slot)
+            self.summarise_slot(slot)
             self.out.add(key, number(0, ENCODED), after(self.summary.view(), start))
         return self.out.send()
 
-    cdef inline int summarise(self, const RangeSlot* slot) except -1 nogil:
+    cdef inline int summarise_slot(self, const RangeSlot* slot) except -1 nogil:
         """Reads only the fields that a slot of this shape has."""
         if self.shape == COUNTS:
             return self.summary.append_varint((<const CountSlot*>slot).count)
@@ -343,8 +344,10 @@ cdef class Combiner(Stage):
         return 0
 
     cdef int send_pair(self, Batch batch, size_t i) except -1 nogil:
-        self.summary.size = 0
-        summarise_pair(self.summary, self.needs, batch, i, self.origin)
+        self.summary.size = self.stamp.size = 0
+        if self.needs & FIRST:
+            self.origin.write_next(self.stamp)
+        summarise(self.summary, self.needs, batch.numbers[i], batch.values[i], 1, self.stamp.view())
         return self.out.add_record(batch.keys[i], self.summary.view())
 
     def share(self):

@@ -111,6 +111,11 @@ class Aggregate(NamedTuple):
         return bool(self.needs & _core.NEEDS_ORDER)
 
     @property
+    def table_needs(self) -> int:
+        """Where values are to be ordered, the tables only count equal pairs."""
+        return 0 if self.needs_order else self.needs
+
+    @property
     def needs_numbers(self) -> bool:
         return bool(self.needs & (_core.NEEDS_SUM | _core.NEEDS_LEAST | _core.NEEDS_MOST))
 

@@ -28,7 +28,6 @@ cdef class Batch:
 
     cdef int send(self) except -1 nogil
     cdef int make_room(self, size_t size) except -1 nogil
-    cdef int put_value(self, Bytes out, size_t i) except -1 nogil
 
     cdef inline int add(self, Span key, Number amount, Span value) except -1 nogil:
         """Add a pair whose bytes stay where they are until the batch is sent."""
@@ -50,6 +49,9 @@ cdef class Batch:
 
     cdef inline int add_record(self, Span key, Span value) except -1 nogil:
         return self.add_copy(key, number(0, ENCODED), value)
+
+
+cdef int put_value(Bytes out, Number amount, Span value) except -1 nogil
 
 
 cdef class Stage(Sink):

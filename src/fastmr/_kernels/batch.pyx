@@ -45,13 +45,12 @@ cdef class Batch:
         self.kept.reserve(size)
         return 0
 
-    cdef int put_value(self, Bytes out, size_t i) except -1 nogil:
-        """Write a pair's value as users will see it."""
-        if self.numbers[i].form == ENCODED:
-            return out.append(self.values[i])
-        if self.numbers[i].form == MISSING:
-            return out.push(NONE)
-        return put_rounded(out, widened(self.numbers[i]))
+
+cdef int put_value(Bytes out, Number amount, Span value) except -1 nogil:
+    """Write a pair's value as users will see it."""
+    if amount.form == ENCODED:
+        return out.append(value)
+    return out.push(NONE) if amount.form == MISSING else put_rounded(out, widened(amount))
 
 
 cdef class Stage(Sink):

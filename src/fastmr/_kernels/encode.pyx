@@ -3,11 +3,10 @@
 cimport cython
 from libc.stdint cimport uint8_t
 
-from .batch cimport Batch, Origin, Sink, Stage
+from .batch cimport Batch, Origin, Sink, Stage, put_value
 from .bits cimport Span, after, span
-from .keys cimport END_OF_KEY, group_size, put_ordered, put_text_key
+from .keys cimport group_size, put_ordered, put_text_key
 from .memory cimport Bytes
-from .numbers cimport MISSING
 
 
 cdef class Encoder(Stage):
@@ -61,7 +60,7 @@ cdef class Lister(Encoder):
         cdef size_t i
         for i in range(batch.count):
             group = self.start_key(batch.keys[i])
-            batch.put_value(self.value, i)
+            put_value(self.value, batch.numbers[i], batch.values[i])
             self.key.append(group)
             if self.sort_values:
                 self.order_by_value()
@@ -87,31 +86,6 @@ cdef class Sequencer(Encoder):
             self.key.size = self.value.size = 0
             self.origin.write_next(self.key)
             self.value.append_sized(batch.keys[i])
-            batch.put_value(self.value, i)
+            put_value(self.value, batch.numbers[i], batch.values[i])
             self.out.add_record(self.key.view(), self.value.view())
-        return self.out.send()
-
-
-@cython.final
-cdef class ValueCounter(Encoder):
-    """Passes each pair on twice, for reducers that need the values in order.
-
-    `group | 00 | spellings` sums up the whole key and sorts first. `group | value` counts how
-    often each value came.
-    """
-
-    cdef int take(self, Batch batch) except -1 nogil:
-        cdef Span group
-        cdef size_t i
-        for i in range(batch.count):
-            group = self.start_key(batch.keys[i])
-            self.key.append(group)
-            self.key.push(END_OF_KEY)
-            self.key.append(after(batch.keys[i], group.size))
-            self.out.add_copy(self.key.view(), batch.numbers[i], batch.values[i])
-            if batch.numbers[i].form != MISSING:
-                self.key.size = group.size
-                batch.put_value(self.value, i)
-                self.order_by_value()
-                self.out.add_copy(self.key.view(), batch.numbers[i], batch.values[i])
         return self.out.send()

@@ -1,10 +1,9 @@
 cimport cython
 from libc.stdint cimport uint64_t
 
-from .batch cimport Batch, Origin
 from .bits cimport Span
 from .memory cimport Apart, Bytes
-from .numbers cimport Exact
+from .numbers cimport Exact, Number
 
 # What a job's reducers need to know of a key's values, beside their count.
 cdef enum:
@@ -15,7 +14,9 @@ cdef enum:
     ORDER = 16
 
 
-cdef int summarise_pair(Bytes out, int needs, Batch batch, size_t i, Origin origin) except -1 nogil
+cdef int summarise(
+    Bytes out, int needs, Number amount, Span value, uint64_t count, Span origin
+) except -1 nogil
 
 
 @cython.final

@@ -8,7 +8,7 @@ Only the parts that the job needs are there, and none when the count is 0.
 cimport cython
 from libc.stdint cimport uint8_t
 
-from .bits cimport after, precedes, read_sized, read_varint, span
+from .bits cimport after, int128, precedes, read_sized, read_varint, span
 from .digits cimport shortest_single
 from .numbers cimport (
     ENCODED, INCOMPARABLE, INTEGER, MISSING, add_exactly, compare, divide, exact, widened,
@@ -21,29 +21,27 @@ from .values cimport (
 NEEDS_SUM, NEEDS_LEAST, NEEDS_MOST, NEEDS_FIRST, NEEDS_ORDER = SUM, LEAST, MOST, FIRST, ORDER
 
 
-cdef int summarise_pair(Bytes out, int needs, Batch batch, size_t i, Origin origin) except -1 nogil:
-    """Write the summary of one pair."""
+cdef int summarise(
+    Bytes out, int needs, Number amount, Span value, uint64_t count, Span origin
+) except -1 nogil:
+    """Write the summary of `count` equal pairs. To be summed, an ENCODED value must come singly."""
     cdef int bit, part
-    cdef size_t start
-    out.push(batch.numbers[i].form != MISSING)
-    if batch.numbers[i].form == MISSING:
-        return 0
+    cdef uint64_t times
+    if amount.form == MISSING:
+        return out.push(0)
+    out.append_varint(count)
     for bit in range(3):
         part = SUM << bit  # then LEAST, then MOST
-        if needs & part:
-            if batch.numbers[i].form != ENCODED:
-                put_exact(out, widened(batch.numbers[i]))
-            else:
-                put_shown(out, batch.values[i], part != SUM and needs & SUM)
+        if needs & part and amount.form == ENCODED:
+            put_shown(out, value, part != SUM and needs & SUM)
+        elif needs & part:
+            times = count if part == SUM else 1
+            put_exact(out, exact(<int128>amount.digits * times, amount.form))
     if needs & FIRST:
-        start = out.size
-        out.push(0)
-        origin.write_next(out)
-        out.data[start] = out.size - start - 1
-        if batch.numbers[i].form != ENCODED:
-            batch.put_value(out, i)
-        else:
-            put_shown(out, batch.values[i], needs & SUM)
+        out.append_sized(origin)
+        if amount.form == ENCODED:
+            return put_shown(out, value, needs & SUM)
+        put_rounded(out, widened(amount))
     return 0
 
 

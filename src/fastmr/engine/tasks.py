@@ -93,7 +93,8 @@ class SharedTables(NamedTuple):
     def of(cls, aggregate: Aggregate, settings: Settings) -> SharedTables:
         count = settings.partitions
         return cls(
-            _core.Partitions(aggregate.needs, count, settings.partition_table), iter(range(count))
+            _core.Partitions(aggregate.table_needs, count, settings.partition_table),
+            iter(range(count)),
         )
 
 
@@ -115,30 +116,40 @@ class MapTask(Task):
         self._combiner: _core.Combiner | None = None
         self._respeller: _core.Respeller | None = None
         self._split_sorter: _core.Sorter | None = None
-        sink = self._combining(form, settings) if plan.aggregate else self._listing(form, settings)
-        if plan.mapper.native and form.typed:
-            sink = _core.TypedKeys(sink)
-        if self._respeller is None:
-            self._respeller = plan.mapper.respeller(sink, summaries=False)
-            sink = self._respeller or sink
+        if plan.aggregate:
+            sink = self._combining(plan.aggregate, settings)
+        else:
+            sink = self._spelling(self._listing(form, settings), counted=False)
         self._mapping = plan.mapper.start(sink, plan.demand, self.ledger)
 
     def _origin(self) -> _core.Origin:
         self._origins.append(_core.Origin())
         return self._origins[-1]
 
-    def _combining(self, form: Form, settings: Settings) -> _core.Sink:
-        assert form.aggregate is not None
-        if not form.typed:
-            self._respeller = self._plan.mapper.respeller(self.sorter, summaries=True)
+    def _spelling(self, sink: _core.Sink, counted: bool) -> _core.Sink:
+        """Give a native mapper's keys their final form."""
+        if self._plan.mapper.native and self._plan.form.typed:
+            sink = _core.TypedKeys(sink)
+        self._respeller = self._plan.mapper.respeller(sink, counted)
+        return self._respeller or sink
+
+    def _combining(self, aggregate: Aggregate, settings: Settings) -> _core.Sink:
+        sink: _core.Sink
+        if aggregate.needs_order:
+            orderer = _core.ValueOrderer(self.sorter, aggregate.needs)
+            sink = _core.PairUnpacker(self._spelling(orderer, counted=True))
+        else:
+            sink = self._spelling(self.sorter, counted=True)
         self._combiner = _core.Combiner(
-            self._respeller or self.sorter,
-            form.aggregate.needs,
+            sink,
+            aggregate.table_needs,
             self._origin(),
             settings.private_table if self._shared else settings.only_table,
             self._shared.partitions if self._shared else None,
         )
-        return _core.ValueCounter(self._combiner) if form.aggregate.needs_order else self._combiner
+        if aggregate.needs_order:
+            return _core.PairPacker(self._combiner, aggregate.needs, self._origin())
+        return self._combiner
 
     def _listing(self, form: Form, settings: Settings) -> _core.Sink:
         if form.packed:

@@ -1,0 +1,139 @@
+"""The stages for reducers that need a key's values in order, as Median does.
+
+    pairs -> PairPacker -> Combiner -> PairUnpacker -> (keys are respelled) -> ValueOrderer
+
+Equal pairs are counted first, so the costly steps see each of them once.
+
+    packed pair = varint size | key | value
+    value       = varint form + 2 | digits, or sized bytes if ENCODED | origin, if First needs it
+"""
+
+cimport cython
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+
+from .batch cimport Batch, Origin, Sink, Stage, put_value
+from .bits cimport (
+    LONGEST_VARINT, PADDING, Span, after, between, put_sized, put_varint, read_sized, read_varint,
+    span,
+)
+from .keys cimport END_OF_KEY, group_size, put_ordered
+from .memory cimport Bytes
+from .numbers cimport ENCODED, MISSING, Number, number
+from .summary cimport FIRST, SUM, summarise
+from .values cimport read_integer, zigzag
+
+
+@cython.final
+cdef class PairPacker(Stage):
+    """Makes each whole pair a key."""
+
+    cdef Origin origin
+    cdef Bytes packed
+
+    def __init__(self, Sink sink, int needs, Origin origin):
+        super().__init__(sink)
+        self.origin, self.packed = origin if needs & FIRST else None, Bytes()
+
+    cdef int take(self, Batch batch) except -1 nogil:
+        cdef size_t i
+        cdef Span value
+        cdef uint8_t* at
+        for i in range(batch.count):
+            value = batch.values[i] if batch.numbers[i].form == ENCODED else span(NULL, 0)
+            at = self.packed.reserve(batch.keys[i].size + value.size + 3 * LONGEST_VARINT + PADDING)
+            self.out.keys[i].size = self.packed.size
+            at = put_varint(put_sized(at, batch.keys[i]), batch.numbers[i].form - ENCODED)
+            if batch.numbers[i].form == ENCODED:
+                at = put_sized(at, value)
+            elif batch.numbers[i].form != MISSING:
+                at = put_varint(at, zigzag(batch.numbers[i].digits))
+            self.packed.end_at(at)
+            if self.origin is not None:
+                self.origin.write_next(self.packed)
+            self.out.keys[i].size = self.packed.size - self.out.keys[i].size
+        at = self.packed.data  # It has stopped moving.
+        for i in range(batch.count):
+            self.out.keys[i].data = at
+            at += self.out.keys[i].size
+        self.out.count, self.packed.size = batch.count, 0
+        return self.out.send()
+
+    def flush(self):
+        """Also gives back the room that a long record took."""
+        self.packed = Bytes()
+        Stage.flush(self)
+
+
+@cython.final
+cdef class PairUnpacker(Stage):
+    """Gives counted pairs their own keys again: value = varint count | value."""
+
+    cdef Bytes value
+
+    def __init__(self, Sink sink):
+        super().__init__(sink)
+        self.value = Bytes()
+
+    cdef int take(self, Batch batch) except -1 nogil:
+        cdef const uint8_t* at
+        cdef Span key
+        cdef size_t i
+        for i in range(batch.count):
+            at = batch.keys[i].data
+            key = read_sized(&at)
+            self.value.assign(batch.values[i])
+            self.value.append(after(batch.keys[i], at - batch.keys[i].data))
+            self.out.add_record(key, self.value.view())
+        return self.out.send()
+
+
+@cython.final
+cdef class ValueOrderer(Stage):
+    """Passes on each counted pair's summary twice.
+
+    `group | 00 | spellings` sums up the whole key and sorts first. `group | value` counts how
+    often each value came.
+    """
+
+    cdef int needs
+    cdef Bytes key, shown, spellings, summary
+
+    def __init__(self, Sink sink, int needs):
+        super().__init__(sink)
+        self.needs = needs
+        self.key, self.shown, self.spellings, self.summary = Bytes(), Bytes(), Bytes(), Bytes()
+
+    cdef int take(self, Batch batch) except -1 nogil:
+        cdef size_t i
+        for i in range(batch.count):
+            self.order(batch.keys[i], batch.values[i])
+        return self.out.send()
+
+    cdef int order(self, Span key, Span counted) except -1 nogil:
+        cdef const uint8_t* at = counted.data
+        cdef uint64_t count = read_varint(&at), repeats = 1, _repeat
+        cdef Number amount = number(0, <int64_t>read_varint(&at) + ENCODED)
+        cdef Span value = span(at, 0), group = span(key.data, group_size(key))
+        if amount.form == ENCODED:
+            value = read_sized(&at)
+        elif amount.form != MISSING:
+            amount.digits = read_integer(&at)
+        if amount.form == ENCODED and self.needs & SUM:  # Only Python could multiply it.
+            count, repeats = 1, count
+        self.key.size = self.shown.size = self.spellings.size = self.summary.size = 0
+        summarise(
+            self.summary, self.needs, amount, value, count, between(at, counted.data + counted.size)
+        )
+        self.key.append(group)
+        self.key.push(END_OF_KEY)
+        self.key.append(after(key, group.size))
+        for _repeat in range(repeats):
+            self.out.add_record(self.key.view(), self.summary.view())
+        if amount.form == MISSING:
+            return 0
+        put_value(self.shown, amount, value)
+        at, self.key.size = self.shown.data, group.size
+        put_ordered(self.key, self.spellings, &at)
+        for _repeat in range(repeats):
+            self.out.add_record(self.key.view(), self.summary.view())
+        return 0
