@@ -218,3 +218,17 @@ def test_a_long_file_that_workers_decode_in_ranges(save, sep):
     with pytest.raises(fm.InputError, match="encoding") as caught:
         fm.Total("姓名", "分数").run(path, encoding="gbk", workers=2)
     assert caught.value.line == text.count("\n") + 1
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "shift_jis", "big5"])
+@pytest.mark.parametrize("sep", ",|\t")
+def test_a_table_whose_characters_hold_the_bytes_of_ascii_marks(encoding, sep):
+    pairs = (bytes([lead, trail]) for lead in range(0xE0, 0xE4) for trail in b"|\\@")
+    chars = [pair.decode(encoding) for pair in pairs]
+    keys = chars if sep == "\t" else [f"{char}\n{sep}{char}" for char in chars]
+    text = f"{chars[0]}{sep}score\r\n" + "".join(f'"{key}"{sep}1\r\n' for key in keys) * 900
+    job, stored = fm.Total(chars[0], "score"), text.encode(encoding)
+    for engine in (Engine(), Engine(3, 1)):
+        assert engine.run(job, stored, encoding=encoding).to_dict() == dict.fromkeys(keys, 900)
+        with pytest.raises(fm.InputError, match=f"line {len(lines_of(text)) + 1}:"):
+            engine.run(job, stored + f"a{sep}1x".encode(), encoding=encoding)

@@ -112,6 +112,9 @@ def test_sheets_as_people_type_them(text):
         ("a|b;c,d e\t5\n", TOTAL, {"a|b;c,d e": 5}),
         ('"a;7;",5\n"c;7;",6\n', TOTAL, {"a;7;": 5, "c;7;": 6}),
         ("ann 12,5\n", fm.Total(sep=" "), {"ann": 12.5}),
+        ('name,score,place\nann,5,"shelf;2;top"\nbob,6,box;1\n', TOTAL, {"ann": 5, "bob": 6}),
+        ("1;2,5\n", TOTAL, {"1": 2.5}),
+        ("5,7\n6,7\n", fm.Total(1, 0), {"7": 11}),
         ("ann::5\n", fm.Total(sep="::"), {"ann": 5}),
         ("name,2024\nann,5\n", fm.Total(header=True), {"ann": 5}),
         ("007,1\n7,2\n,3\n", TOTAL, {"": 3, "007": 1, "7": 2}),
@@ -236,6 +239,15 @@ def test_a_head_that_shows_no_whole_row():
     assert "give sep" in refusal(f"{key}\t7\n")
     assert run(f"{key}\t7\n", fm.Total(sep="\t")).to_dict() == {key: 7}
     assert "no row ends" in refusal("\n" * 70_000 + "score,name\n5,6\n", BY_NAME)
+
+
+def test_a_csv_file_that_reads_as_well_by_another_separator():
+    assert "give sep" in refusal("ann,5,shelf|2\nbob,6,box|1\n", name="a.csv")
+
+
+@pytest.mark.parametrize("flags", [["total", "--sep"], ["wordcount", "--delimiters"]])
+def test_an_option_that_is_no_text(cli, flags):
+    assert "not valid text" in cli(*flags, "\udcff", status=2).errors
 
 
 def test_missing_values_are_left_out_and_counted():

@@ -62,6 +62,7 @@ class Fields(Mapper):
         if decimal not in (None, ".", ","):
             raise ValueError(f'decimal must be "." or ",", not {decimal!r}')
         marks = (missing,) if isinstance(missing, str) else tuple(map(str, missing))
+        spelling.require_text(sep, *marks)
         super().__init__(
             key=key, value=value, sep=sep, header=header, decimal=decimal, missing=marks
         )

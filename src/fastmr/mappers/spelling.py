@@ -23,6 +23,13 @@ LEADS_FOR_TIDYING = LEADS.translate(None, _INERT_LEADS)
 LEADS_FOR_NFC = LEADS_FOR_TIDYING.translate(None, _COMPOSED_LEADS)
 
 
+def require_text(*options: str | None) -> None:
+    """Bytes on a command line that do not decode arrive as surrogates, which no text holds."""
+    for option in filter(None, options):
+        if any("\ud800" <= char <= "\udfff" for char in option):
+            raise ValueError(f"{option!r} is not valid text")
+
+
 def composed(text: str) -> str:
     return normalize("NFC", text)
 

@@ -48,6 +48,7 @@ class Words(Mapper):
     ) -> None:
         if not isinstance(delimiters, str | None):
             raise TypeError(f"delimiters must be a string of characters, not {delimiters!r}")
+        spelling.require_text(delimiters)
         if type(ngram) is not int or not 1 <= ngram <= LONGEST_NGRAM:
             raise ValueError(f"ngram must be from 1 to {LONGEST_NGRAM}, not {ngram!r}")
         if segment not in (None, "chinese", "characters") and not callable(segment):

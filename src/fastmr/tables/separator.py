@@ -165,6 +165,12 @@ def _unknown_column(sample: Sample, tried: list[Table], names: list[str]) -> Inp
     )
 
 
+def _fit_under(
+    sample: Sample, sep: str, column: int, wanted: Wanted, limit: int | None = FEW_ROWS
+) -> Fit:
+    return fit(by_numbers(sep, _first_rows(sample, sep, limit), column, wanted), column, wanted)
+
+
 def _test_on_numbers(sample: Sample, column: int, wanted: Wanted) -> Table | None:
     """Return None if the value column may hold text and does."""
     seps = _candidates(sample, wanted.sep)
@@ -173,8 +179,7 @@ def _test_on_numbers(sample: Sample, column: int, wanted: Wanted) -> Table | Non
     for limit in (FEW_ROWS, None) if wanted.numeric else (FEW_ROWS,):
         fits: list[Fit] = []
         for sep in seps:
-            table = by_numbers(sep, _first_rows(sample, sep, limit), column, wanted)
-            fits.append(fit(table, column, wanted))
+            fits.append(_fit_under(sample, sep, column, wanted, limit))
             # A likely separator gets all the rows to prove itself before a later one may win.
             if fits[-1].is_clear or (limit and wanted.numeric and fits[-1].is_plausible):
                 break
@@ -206,12 +211,21 @@ def _unless_ambiguous(
             if rival.table.header or (rival.table.sep == "\t" and is_job_output(sample.path)):
                 return rival.table
             raise _ambiguous(sample, chosen.good[0], rival.table.sep, table.sep)
-    if table.sep == "," and not (sample.is_csv or table.header or _named_sep(sample, wanted.sep)):
-        rows = _first_rows(sample, WHITE_SPACE)
-        spaced = fit(by_numbers(WHITE_SPACE, rows, column, wanted), column, wanted)
-        with_comma = [row for row in spaced.good if "," in row.fields[column]]
+    if table.header or _named_sep(sample, wanted.sep):
+        return table
+    if table.sep == "," and not sample.is_csv:  # As in `ann 12,5`.
+        spaced = _fit_under(sample, WHITE_SPACE, column, wanted)
+        whole = [row for row in spaced.good if len(row.fields) > int(max(wanted.key))]
+        with_comma = [row for row in whole if "," in row.fields[column]]
         if spaced.is_clear and with_comma:
             raise _ambiguous(sample, with_comma[0], ",", WHITE_SPACE)
+    if table.sep in (";", "|") and "," in sample.text:  # As in `ann,5,shelf;2`.
+        commas = _fit_under(sample, ",", column, wanted)
+        ahead = [row for row in commas.good if table.sep not in "".join(row.fields[:column])]
+        if commas.is_clear and ahead and commas.table.header:
+            return commas.table
+        if commas.is_clear and ahead and sample.is_csv:
+            raise _ambiguous(sample, ahead[0], table.sep, ",")
     return table
 
 
