@@ -11,11 +11,12 @@ cimport cython
 from libc.stdint cimport uint8_t
 from libc.string cimport memchr
 
-from .batch cimport Batch, Sink, Stage
+from .batch cimport Batch, Origin, Sink, Stage
 from .bits cimport Span, after, between, span, starts_with
 from .chunk cimport Chunk
 from .keys cimport put_counter, put_escaped, reverse_order
 from .masks cimport Symbols
+from .numbers cimport ENCODED, number
 from .quotes cimport Quotes, unquote
 from .values cimport put_text
 
@@ -25,6 +26,7 @@ cdef enum:
     END_OF_DIGITS = 2
     HEAD = 2  # What the keys of a table's header and of its rows start with.
     ROW = 3
+    LONG_ROW = 64 << 10
 
 
 cdef size_t find(Span text, Span wanted) noexcept nogil:
@@ -109,18 +111,20 @@ cdef class RowKeys(Stage):
     """Takes lines as keys, and gives each as the value of a key that sorts it.
 
     That key is the whole line until `use` names columns. Call `begin` before the lines of each
-    chunk: those that a quoted field joins are one row.
+    chunk: those that a quoted field joins are one row. An `origin` keeps ties in input order.
     """
 
     cdef bint numeric, reverse, unquotes, quoted
     cdef Bytes columns, separator, mark, key, value, unquoted
+    cdef Origin origin
     cdef Symbols spaces
     cdef Quotes quotes
     cdef const uint8_t* base
     cdef const uint8_t* open_row
 
-    def __init__(self, Sink sink, bint numeric, bint reverse):
+    def __init__(self, Sink sink, bint numeric, bint reverse, Origin origin):
         super().__init__(sink)
+        self.origin = origin
         self.numeric, self.reverse, self.mark = numeric, reverse, Bytes(b"\xef\xbb\xbf")
         self.columns, self.key, self.value, self.unquoted = Bytes(), Bytes(), Bytes(), Bytes()
 
@@ -169,13 +173,21 @@ cdef class RowKeys(Stage):
                 put_field(
                     self.key, unpadded(row) if self.numeric else row, self.numeric, self.reverse
                 )
+            if self.origin is not None:
+                self.origin.write_next(self.key)
             self.add(self.key.view(), row)
         return self.out.send()
 
     cdef inline int add(self, Span key, Span row) except -1 nogil:
         self.value.size = 0
         put_text(self.value, row)
-        return self.out.add_record(key, self.value.view())
+        if row.size < LONG_ROW:
+            return self.out.add_record(key, self.value.view())
+        self.out.add(key, number(0, ENCODED), self.value.view())  # With no further copy.
+        self.out.send()
+        self.key.reset(LONG_ROW)
+        self.unquoted.reset(LONG_ROW)
+        return self.value.reset(LONG_ROW)
 
     cdef inline int put_columns(self, Span row) except -1 nogil:
         cdef const size_t* columns = <const size_t*>self.columns.data
@@ -194,8 +206,6 @@ cdef class RowKeys(Stage):
                 self.unquoted.reserve(field.size)
                 unquote(&field, self.unquoted)
             put_field(self.key, unpadded(field), self.numeric, self.reverse)
-        # Nothing follows, so a last 00 tells nothing, and it would have to be escaped later.
-        self.key.size -= self.key.data[self.key.size - 1] == 0
         return 0
 
     cdef inline Span field(self, Span row, size_t column) noexcept nogil:

@@ -110,29 +110,31 @@ cdef class Shuffler(Stage):
         self.separator, self.fields, self.parts = Bytes(separator), fields, parts
         self.partitioner, self.comparator, self.origin = partitioner, comparator, origin
         self.key, self.held = Bytes(), Bytes()
+        self.held.reset(HELD_KEYS)
 
     cdef int take(self, Batch batch) except -1 nogil:
         """The values stay where they are, and the keys in `held`, until they are sent."""
         cdef Pair pair
+        cdef Span key, value
         cdef size_t i
-        self.send(0)
         for i in range(batch.count):
             pair = cut(batch.keys[i], self.separator.view(), self.fields)
+            value = pair.value if self.comparator is None else batch.keys[i]
             self.size += pair.key.size + pair.value.size
             self.make_key(pair)
-            if self.held.size + self.key.size > self.held.capacity:
-                self.send(self.key.size)
-            self.held.append(self.key.view())
-            self.out.add(
-                after(self.held.view(), self.held.size - self.key.size),
-                number(0, ENCODED),
-                pair.value if self.comparator is None else batch.keys[i],
-            )
-        return self.out.send()
+            if self.held.size + self.key.size > HELD_KEYS:
+                self.out.add(self.key.view(), number(0, ENCODED), value)
+                self.send()
+            else:
+                key = span(self.held.data + self.held.size, self.key.size)
+                self.held.append(self.key.view())
+                self.out.add(key, number(0, ENCODED), value)
+        return self.send()
 
-    cdef inline int send(self, size_t room) except -1 nogil:
+    cdef inline int send(self) except -1 nogil:
         self.out.send()
-        return self.held.reset(max(room, <size_t>HELD_KEYS))
+        self.held.size = 0
+        return self.key.reset(HELD_KEYS)
 
     cdef inline int make_key(self, Pair pair) except -1 nogil:
         cdef uint64_t sizes = pair.key.size << 32 | pair.value.size

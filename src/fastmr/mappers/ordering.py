@@ -54,6 +54,13 @@ class Ordering(Mapper):
     def framing(self, demand: Demand) -> Framing:
         return Framing(raw=self.raw, settle=self._settle if self.wanted.key else None)
 
+    def gives_lines(self, demand: Demand) -> bool:
+        """Its keys need nothing more for the sort. A reducer takes the first of those that tie."""
+        return not demand.reduced
+
+    def has_values(self, demand: Demand) -> bool:
+        return True
+
     def _settle(self, head: bytes, whole: bool, name: str) -> Layout:
         codec, mark = codec_of(head, name, None) if self.raw else ("utf-8", 0)
         if codec != "utf-8":
@@ -65,18 +72,24 @@ class Ordering(Mapper):
         return headed
 
     def start(self, sink: _core.Sink, demand: Demand, ledger: Ledger) -> Mapping:
-        return _Rows(self, sink, ledger)
+        return _Rows(self, sink, None if demand.reduced else _core.Origin(), ledger)
 
 
 class _Rows(Mapping):
     stage: _core.LineScanner
 
-    def __init__(self, mapper: Ordering, sink: _core.Sink, ledger: Ledger) -> None:
-        self._mapper, self._keys = mapper, _core.RowKeys(sink, mapper.numeric, mapper.reverse)
+    def __init__(
+        self, mapper: Ordering, sink: _core.Sink, origin: _core.Origin | None, ledger: Ledger
+    ) -> None:
+        self._mapper, self._origin, self._order = mapper, origin, ledger.order
+        self._keys = _core.RowKeys(sink, mapper.numeric, mapper.reverse, origin)
         super().__init__(_core.LineScanner(self._keys, mapper.raw, False), ledger, self._keys)
         self._layout: Layout | None = None
 
     def map(self, piece: Piece) -> None:
+        if self._origin and self._order != self.ledger.order:
+            self._order = self.ledger.order
+            self._origin.begin(self._order)
         if isinstance(piece.layout, _Headed) and piece.layout is not self._layout:
             self._layout = piece.layout
             self._keys.use(piece.layout, spelling.SPACE_SEQUENCES)

@@ -72,6 +72,8 @@ class StreamingJob:
         self.properties = properties = arguments.properties()
         for name, known in FIXED_CLASSES.items():
             properties.java_class(name, known)
+        if not properties.switch("stream.map.input.ignoreKey", True):
+            raise properties.invalid("stream.map.input.ignoreKey", "mappers get no byte offsets")
         if arguments.one("reducer") == "NONE":
             properties.set("mapreduce.job.reduces", 0)
         self.parts = properties.number("mapreduce.job.reduces", 1, most=MOST_PARTS)

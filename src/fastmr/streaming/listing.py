@@ -78,7 +78,7 @@ def _files(path: str, recursive: bool, parents: set[str]) -> Iterator[LocalFile 
     if not stat.S_ISDIR(status.st_mode):
         if path.lower().endswith(FOREIGN_CODECS):
             raise _refusal(path, "its compression is not supported; unpack it")
-        regular = stat.S_ISREG(status.st_mode)
+        regular = stat.S_ISREG(status.st_mode) and status.st_size  # Those in /proc claim none.
         yield LocalFile(path, os.path.abspath(path), status) if regular else Device(path)
     elif parents and not recursive:
         raise _refusal(path, f"a folder within an input is read only with -D {RECURSIVE}=true")

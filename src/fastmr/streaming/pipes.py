@@ -15,6 +15,8 @@ from fastmr import _core, system
 from fastmr.engine.settings import KB
 from fastmr.engine.threads import POLL_SECONDS
 from fastmr.errors import FastmrError, excerpt, harmless
+from fastmr.inputs.splits import LONG_RECORDS
+from fastmr.inputs.turns import wait_for_turn
 from fastmr.streaming.reports import Reports
 from fastmr.streaming.workspace import Workspace
 
@@ -149,6 +151,8 @@ class _Lines(_Pipe):
                 f"{self._program.task} wrote a line of over {longest:,} bytes, the limit of an "
                 "eighth of memory (1 GB at most); raise --memory, or look for missing line ends"
             )
+        if 2 * size > max(BUFFER, longest // LONG_RECORDS):
+            wait_for_turn()
         return max(BUFFER, min(2 * size, longest + 2))
 
 

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import os
+import threading
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 from fastmr import system
 from fastmr.engine import threads
@@ -14,6 +17,7 @@ from fastmr.engine.schedule import gather, in_threads
 from fastmr.engine.settings import Settings
 from fastmr.errors import FastmrError, excerpt, harmless
 from fastmr.inputs.splits import Framing
+from fastmr.inputs.turns import taking_turns
 from fastmr.ledger import Ledger
 from fastmr.outputs.destination import check_destination, output_folder
 from fastmr.outputs.telling import show_counters, tell
@@ -121,9 +125,7 @@ class _Run:
             parts = self._reduce(self._map(splits), folder)
         else:
             with self._ledger.timing("MAP"):
-                parts = threads.each(
-                    partial(self._map_only, folder), splits, self._settings.workers
-                )
+                parts = _in_turns(partial(self._map_only, folder), splits, self._settings.workers)
         phase = "REDUCE" if self._job.parts else "MAP"
         counters[f"{phase}_OUTPUT_RECORDS"] = sum(part.records for part in parts)
         counters["MAP_INPUT_RECORDS"] = sum(split.records for split in splits)
@@ -150,4 +152,15 @@ class _Run:
         self._progress.phase("reducing", data.size)
         reduction = Reduction(self._job, self._launcher, data, folder, self._progress)
         with self._ledger.timing("REDUCE"):
-            return threads.each(reduction.run, range(self._job.parts), reduction.workers)
+            return _in_turns(reduction.run, range(self._job.parts), reduction.workers)
+
+
+def _in_turns(run: Callable[[Any], Written], tasks: Sequence[Any], workers: int) -> list[Written]:
+    """Tasks run in parallel, but for those that meet a long line."""
+    lock = threading.Lock()
+
+    def run_task(task: Any) -> Written:
+        with taking_turns(lock):
+            return run(task)
+
+    return threads.each(run_task, tasks, workers)

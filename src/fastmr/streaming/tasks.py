@@ -14,6 +14,7 @@ from fastmr.engine.progress import Progress
 from fastmr.engine.sections import Form, Section
 from fastmr.engine.settings import MB, Settings
 from fastmr.engine.tasks import Task
+from fastmr.inputs.turns import has_turn
 from fastmr.streaming import aggregate
 from fastmr.streaming.job import AGGREGATE, Cut, StreamingJob
 from fastmr.streaming.launching import Launcher, TaskId
@@ -65,6 +66,9 @@ class MapTask(Task):
         self._launcher.run("mapper", job.mapper, self._task, lines, self._take_output)
         if job.combiner:
             self._uncombined.drain()
+        if has_turn():  # No sorter keeps a long record beyond its turn.
+            self._mapped.shuffler.flush()
+            self._sorted.shuffler.flush()
 
     def _take_output(self, chunk: _core.Chunk) -> None:
         self._mapped.scan(chunk)

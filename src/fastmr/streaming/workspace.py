@@ -22,7 +22,10 @@ from fastmr.streaming.listing import local_path
 
 SHELL = "/bin/sh"
 LEADER = "read _"  # Keeps the group there between programs.
-GUARD = 'trap "" HUP INT TERM; read _; kill -s KILL -- "-$1"; command -p rm -rf -- "$2"'
+GUARD = """
+trap '' HUP INT TERM; read _; kill -s KILL -- "-$1"; PATH=/bin:/usr/bin:$PATH
+rm -rf "$2" || { chmod -R u+rwx "$2"; rm -rf "$2"; }
+"""
 WORD = r"""'([^']*)'?|"([^"]*)"?|([^ '"]+)"""
 HEAD = 256  # of a program, which tells how to run it
 
@@ -163,7 +166,9 @@ def _unpack(path: str, folder: str) -> None:
     try:
         if tarfile.is_tarfile(path):
             with tarfile.open(path) as tar:
-                tar.extractall(folder, filter="tar")
+                if hasattr(tarfile, "tar_filter"):  # From Python 3.11.4 on.
+                    tar.extraction_filter = tarfile.tar_filter
+                tar.extractall(folder)
             return
         with zipfile.ZipFile(path) as archive:
             for member in archive.infolist():
