@@ -148,7 +148,7 @@ def test_every_kind_of_input_keeps_its_place(client, save, web):
     job = fm.Job(lambda line: [(fm.task.file, (fm.task.line, line))], shuffle=False)
 
     def run(**options):
-        return list(job.run([io.BytesIO(b"a\nb"), *files, fm.records("xyz".split())], **options))
+        return list(job.run([io.BytesIO(b"a\nb"), *files, fm.records(["xyz"])], **options))
 
     assert run(cluster=client, **MANY_TASKS) == run(workers=1)
 
@@ -192,7 +192,7 @@ def test_the_first_bad_record_is_reported(client, save):
     with pytest.raises(fm.InputError) as caught:
         fm.Total().run(path, cluster=client, **MANY_TASKS)
     assert (caught.value.path, caught.value.line) == (str(path), 24_001)
-    with pytest.warns(fm.FastmrWarning, match="(?s)2 bad records.*24001.*48002"):
+    with pytest.warns(fm.FastmrWarning, match=r"(?s)2 bad records.*24001.*48002"):
         fm.Total().run(path, cluster=client, on_bad="skip", **MANY_TASKS)
 
 
@@ -329,7 +329,7 @@ def test_a_job_that_cannot_travel(client, save, tmp_path, monkeypatch):
         fm.Job(lambda line: [(line, lock.locked())]).run(save("a"), cluster=client)
     save("def mapper(line): return ()", "only_here.py")
     monkeypatch.syspath_prepend(tmp_path)
-    with pytest.raises(fm.JobError, match="(?s)upload_file.*only_here"):
+    with pytest.raises(fm.JobError, match=r"(?s)upload_file.*only_here"):
         fm.Job(__import__("only_here").mapper).run(save("a"), cluster=client)
 
 

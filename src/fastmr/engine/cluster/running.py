@@ -50,6 +50,4 @@ def run_on_cluster(
         sections = data.sections()
         progress.phase("reducing", sum(section.size for section in sections))
         with ledger.timing("REDUCE"):
-            return stage(
-                "reduce", partial(ReduceTask, plan), map(only, sections), ReduceTask.FORM
-            )
+            return stage("reduce", partial(ReduceTask, plan), map(only, sections), ReduceTask.FORM)
