@@ -17,7 +17,7 @@ from .chunk cimport Chunk
 from .keys cimport put_counter, put_escaped, reverse_order
 from .masks cimport Symbols
 from .numbers cimport ENCODED, number
-from .quotes cimport Quotes, unquote
+from .quotes cimport Quotes, trimmed, unquote
 from .values cimport put_text
 
 cdef enum:
@@ -98,14 +98,6 @@ cdef inline int put_digits(Bytes out, Span digits) except -1 nogil:
     return out.end_at(at)
 
 
-cdef inline Span unpadded(Span text) noexcept nogil:
-    while text.size and text.data[0] in b" \t":
-        text = after(text, 1)
-    while text.size and text.data[text.size - 1] in b" \t\r":
-        text.size -= 1
-    return text
-
-
 @cython.final
 cdef class RowKeys(Stage):
     """Takes lines as keys, and gives each as the value of a key that sorts it.
@@ -171,7 +163,7 @@ cdef class RowKeys(Stage):
                 self.put_columns(row)
             else:
                 put_field(
-                    self.key, unpadded(row) if self.numeric else row, self.numeric, self.reverse
+                    self.key, trimmed(row) if self.numeric else row, self.numeric, self.reverse
                 )
             if self.origin is not None:
                 self.origin.write_next(self.key)
@@ -195,17 +187,18 @@ cdef class RowKeys(Stage):
         cdef size_t i
         if starts_with(row, self.mark.view()):
             row = after(row, self.mark.size)
+        row.size -= row.size and row.data[row.size - 1] == b"\r"
         self.key.push(ROW)
         for i in range(self.columns.size // sizeof(size_t)):
             if self.separator.size:
-                field = unpadded(self.field(row, columns[i]))
+                field = trimmed(self.field(row, columns[i]))
             else:
                 field = self.word(row, columns[i])
             if self.unquotes and field.size and field.data[0] == b'"':
                 self.unquoted.size = 0
                 self.unquoted.reserve(field.size)
                 unquote(&field, self.unquoted)
-            put_field(self.key, unpadded(field), self.numeric, self.reverse)
+            put_field(self.key, trimmed(field), self.numeric, self.reverse)
         return 0
 
     cdef inline Span field(self, Span row, size_t column) noexcept nogil:

@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport uint8_t, uint64_t
 
-from .bits cimport Span
+from .bits cimport Span, after
 from .masks cimport Symbols
 from .memory cimport Bytes
 
@@ -23,3 +23,11 @@ cdef class Quotes:
 
 
 cdef int unquote(Span* field, Bytes out) except -1 nogil
+
+
+cdef inline Span trimmed(Span text) noexcept nogil:
+    while text.size and text.data[0] in b" \t":
+        text = after(text, 1)
+    while text.size and text.data[text.size - 1] in b" \t":
+        text.size -= 1
+    return text

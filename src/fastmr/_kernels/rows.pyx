@@ -13,7 +13,7 @@ from .numbers cimport (
     DECIMAL, ENCODED, INTEGER, MISSING, Number, compare, number, parse_digits, parse_number,
     widened,
 )
-from .quotes cimport Quotes, unquote
+from .quotes cimport Quotes, trimmed, unquote
 from .values cimport put_object, put_text
 
 cdef enum:
@@ -63,14 +63,6 @@ cdef inline size_t count_alike(
             break
         rows += 1
     return rows
-
-
-cdef inline Span trimmed(Span text) noexcept nogil:
-    while text.size and text.data[0] in b" \t":
-        text = after(text, 1)
-    while text.size and text.data[text.size - 1] in b" \t":
-        text.size -= 1
-    return text
 
 
 cdef inline bint made_of(Span text, const char* allowed, size_t count) noexcept nogil:
