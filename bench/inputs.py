@@ -37,7 +37,7 @@ class Input(NamedTuple):
         if path.exists():
             return path
         size = self.scaled(scale)
-        blocks = _limited(self.shape(np.random.default_rng(SEED), size), size)
+        blocks = limited(self.shape(np.random.default_rng(SEED), size), size)
         draft = folder / f".{path.name}"
         remove(draft)
         if self.files > 1:
@@ -76,7 +76,7 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
-def _limited(blocks: Iterable[bytes], size: int) -> Iterator[bytes]:
+def limited(blocks: Iterable[bytes], size: int) -> Iterator[bytes]:
     """Pass blocks on, up to the end of the line that reaches `size`."""
     for block in blocks:
         if len(block) >= size:

@@ -73,6 +73,12 @@ def time_bare_read(path: Path) -> float:
     return time.perf_counter() - start
 
 
+def drop_from_cache(path: Path) -> None:
+    with open(path, "rb") as file:
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def _watch(stopwatch: subprocess.Popen) -> int:
     """Wait for the end, and return the most that the descendants held together."""
     root, peak = psutil.Process(stopwatch.pid), 0

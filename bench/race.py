@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from .compare import difference
 from .inputs import files_in, remove
-from .measure import SEARCH_PATH, Crash, Figures, measure, time_bare_read
+from .measure import SEARCH_PATH, Crash, Figures, drop_from_cache, measure, time_bare_read
 from .shapes import Unavailable
 from .targets import Target
 from .workloads import CORES, Entrant, Workload
@@ -107,6 +107,8 @@ class _Track:
             cores=CORES,
             scheduler=self.scheduler,
         )
+        if task.cold:
+            drop_from_cache(path)
         try:
             figures = measure(entrant.engine.command(task), tmp)
         except Crash as crash:

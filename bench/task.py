@@ -35,6 +35,7 @@ class Task(NamedTuple):
     memory: int | None = None  # In MiB.
     workers: int | None = None
     cluster: bool = False
+    cold: bool = False  # The input is dropped from the file cache before each run.
 
     # Filled in for each run.
     path: str = ""

@@ -8,6 +8,7 @@ from . import shapes
 from .commands import (
     API,
     CLICKHOUSE,
+    CODEC,
     COMMAND_LINE,
     DASK,
     DUCKDB,
@@ -15,11 +16,13 @@ from .commands import (
     IMPORT,
     ISAL,
     MADOOP,
+    MSGSPEC,
     PIPELINE,
     POLARS,
     POOL,
     PYSPARK,
     PYTHON,
+    RE,
     STREAMING,
     USER_CODE,
     Engine,
@@ -55,6 +58,11 @@ SORTERS = (GNU_SORT, *DATABASES)
 def race(title, data, task, *targets, ours=COMMAND_LINE, peers=DATABASES) -> Workload:
     entrants = [Entrant(engine.name, engine, task, data) for engine in (ours, *peers)]
     return Workload(title, entrants, list(targets or [Faster(2)]))
+
+
+def bound_by(library, title, data, task, ours=COMMAND_LINE, peers=DATABASES) -> Workload:
+    targets = Faster(1, *(peer.name for peer in peers)), Faster(0.9, library.name)
+    return race(title, data, task, *targets, ours=ours, peers=[*peers, library])
 
 
 def on_cluster(title, data, task) -> Workload:
@@ -144,20 +152,18 @@ FEATURES = {
     "decimals": race("total of decimals", sample(shapes.prices), TOTAL._replace(decimals=True)),
     "quoted": race("quoted CSV", sample(shapes.quoted, ".csv"),
                    TOTAL._replace(sep=",", columns=3, csv=True, header=True)),
-    "gzip": race("gzip input", sample(shapes.scores, ".tsv.gz"), AVERAGE,
-                 Faster(1, *(peer.name for peer in DATABASES)), Faster(0.9, ISAL.name),
-                 peers=[*DATABASES, ISAL]),
+    "gzip": bound_by(ISAL, "gzip input", sample(shapes.scores, ".tsv.gz"), AVERAGE),
     # DuckDB reads GBK only through an extension that it has to download.
-    "gbk": race("GBK input", sample(shapes.scores_gbk), AVERAGE._replace(encoding="gbk"),
-                peers=[POLARS, CLICKHOUSE]),
+    "gbk": bound_by(CODEC, "GBK input", sample(shapes.scores_gbk),
+                    AVERAGE._replace(encoding="gbk"), peers=[POLARS, CLICKHOUSE]),
     "tidy": race("lower, strip punctuation", sample(shapes.punctuated, ".txt"),
                  WORDS._replace(tidy=True)),
     "small-files": race("10,000 small files", sample(shapes.prose, ".txt", 10_000), WORDS),
-    "json": race("JSON Lines", sample(shapes.events, ".jsonl"),
-                 Task("total", "json", "user.name", "amount"), ours=API),
-    "regex": race("regular expression", sample(shapes.log, ".log"),
-                  Task("total", "regex", 1, 2, pattern=r'"GET ([^ ]+) [^ ]+ 200 ([0-9]+)'),
-                  ours=API),
+    "json": bound_by(MSGSPEC, "JSON Lines", sample(shapes.events, ".jsonl"),
+                     Task("total", "json", "user.name", "amount"), ours=API),
+    "regex": bound_by(RE, "regular expression", sample(shapes.log, ".log"),
+                      Task("total", "regex", 1, 2, pattern=r'"GET ([^ ]+) [^ ]+ 200 ([0-9]+)'),
+                      ours=API),
     "1brc": race("min, mean and max", sample(shapes.weather, ".txt"),
                  Task("spread", sep=";", decimals=True), ours=API),
     "median": race("median", sample(shapes.scores), Task("median"), ours=API),
@@ -171,6 +177,7 @@ FEATURES = {
     "unique": race("all keys unique", sample(shapes.unique), TOTAL),
     "hot": race("one hot key", sample(shapes.hot), TOTAL),
     "chinese": race("words, Chinese", sample(shapes.chinese, ".txt"), WORDS),
+    "cold": race("words, cold cache", PROSE, WORDS._replace(cold=True)),
     "spill": race("total in 256 MB", TOTALS, TOTAL._replace(memory=256), peers=[DUCKDB]),
     **{
         f"to-{into.lstrip('.')}":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 import warnings
@@ -23,7 +24,7 @@ def main() -> NoReturn:
 
     _signal.signal(SIGTERM, _terminate)
     try:
-        sys.exit(_run(sys.argv[1:]))
+        _exit(_run(sys.argv[1:]))
     except KeyboardInterrupt:
         number = SIGINT
     except Terminated:
@@ -55,6 +56,11 @@ def _run(words: list[str]) -> int:
         tell(OUT_OF_MEMORY)
         return 1
     return 0
+
+
+def _exit(status: int) -> NoReturn:
+    gc.freeze()  # Python's last collections would take a tenth of a small job's time.
+    sys.exit(status)
 
 
 def _terminate(number: int, frame: object) -> NoReturn:
