@@ -187,7 +187,8 @@ cdef class RowKeys(Stage):
         cdef size_t i
         if starts_with(row, self.mark.view()):
             row = after(row, self.mark.size)
-        row.size -= row.size and row.data[row.size - 1] == b"\r"
+        if row.size and row.data[row.size - 1] == b"\r":
+            row.size -= 1
         self.key.push(ROW)
         for i in range(self.columns.size // sizeof(size_t)):
             if self.separator.size:
