@@ -298,8 +298,12 @@ def test_close_frees_the_workers(client, save, tmp_path):
 
     gc.disable()
     try:
-        with fm.Job(pairs, total).run(save(TEXT), cluster=client, tmp=spills) as result:
+        with fm.Job(pairs, total).run(
+            save(TEXT), cluster=client, tmp=spills, **MANY_TASKS
+        ) as result:
+            kill_a_worker(client)
             assert result.top(1)
+            client.wait_for_workers(2, 60)
             assert held()
         wait_for(lambda: not held(), 15)
     finally:

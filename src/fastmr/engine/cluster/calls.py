@@ -126,7 +126,7 @@ class Call:
     ) -> None:
         self._client, self._label, self._work, self._near = cluster.client, label, work, near
         self._future: Any = None
-        self._doubted: Lost | None = None
+        self._doubted: str | None = None  # The worker that lost its runs.
         self.answer: Answer | None = None
 
     def start(self) -> None:
@@ -151,9 +151,9 @@ class Call:
             self.answer = self._wait()
         return self.answer is not None and not isinstance(self.answer.error, Lost)
 
-    def doubt(self, lost: Lost) -> None:
+    def doubt(self, address: str) -> None:
         """Dask runs a dead worker's tasks again by itself, so it may have a newer answer."""
-        self.answer, self._doubted = None, lost
+        self.answer, self._doubted = None, address
 
     def release(self) -> None:
         """Cancel the task, or free what it left on its worker."""
@@ -176,8 +176,8 @@ class Call:
             advice = f"install fastmr {fastmr.__version__} on every worker, as on this machine"
             return Answer(error=FastmrError(f"{harmless(reply)}; {advice}"))
         answer: Answer = pickle.loads(reply)
-        if self._doubted and answer.value and answer.value.address == self._doubted.address:
-            return Answer(error=Lost(self._doubted.address, []))
+        if self._doubted and answer.value and answer.value.address == self._doubted:
+            return Answer(error=Lost(self._doubted, []))
         return answer
 
 
@@ -217,7 +217,7 @@ class Stage:
             for call in self._calls:
                 receipt = call.answer and call.answer.value
                 if receipt and receipt.address == lost.address and receipt.key in tasks:
-                    call.doubt(lost)
+                    call.doubt(lost.address)
 
     def release(self) -> None:
         """Free the runs. Should they be needed after all, their calls run again."""
