@@ -19,6 +19,7 @@ LIST := $(BIN)/python -c 'import functools, sys, tomllib; print(*functools.reduc
 
 .PHONY: demo test bench lint fuzz asan tsan neon build clean
 .DELETE_ON_ERROR:
+unexport PYTHONDONTWRITEBYTECODE  # Tests and benchmarks start Python hundreds of times.
 
 demo: build
 	$(BIN)/fastmr wordcount examples/data/books --lower --strip-punctuation --top 5
@@ -52,12 +53,12 @@ preloaded = PYTHONPATH=$(CURDIR)/build/$(1)/lib LD_PRELOAD=$$($(CC) -print-file-
 asan: $(DONE)/package $(DONE)/test-extra
 	$(call sanitized,asan,address -fsanitize=undefined)
 	$(call preloaded,asan) PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0:handle_sigbus=0 \
-		$(PYTEST) -n auto $(ARGS)
+		$(PYTEST) --capture=sys -n auto $(ARGS)
 
 tsan: $(DONE)/package $(DONE)/test-extra
 	$(call sanitized,tsan,thread)
 	$(call preloaded,tsan) TSAN_OPTIONS=halt_on_error=1 \
-		$(PYTEST) $(or $(ARGS),$(THREAD_TESTS))
+		$(PYTEST) --capture=sys $(or $(ARGS),$(THREAD_TESTS))
 
 neon: $(DONE)/package
 	.ci/arm $(BIN)/python $(or $(ARGS),$(KERNEL_TESTS))
@@ -75,17 +76,17 @@ $(DONE)/package:
 	rm -rf build $(VENV)/done-*
 	find src -name '*.so' -delete
 	$(PYTHON) -m venv $(VENV)
-	mkdir $(DONE)
-	$(LIST) build-system requires > $(DONE)/build.txt
+	@mkdir $(DONE)
+	@$(LIST) build-system requires > $(DONE)/build.txt
 	$(PIP) -r $(DONE)/build.txt
 	$(PIP) --no-build-isolation --editable .
-	touch $@ $(DONE)/kernels
+	@touch $@ $(DONE)/kernels
 
 $(DONE)/kernels: $(NATIVE) | $(DONE)/package
 	$(if $(shell find $(NATIVE) -newer $@),$(BIN)/python setup.py --quiet build_ext --inplace)
 	@touch $@
 
 $(DONE)/%-extra: | $(DONE)/package
-	$(LIST) project optional-dependencies $* > $(DONE)/$*.txt
+	@$(LIST) project optional-dependencies $* > $(DONE)/$*.txt
 	$(PIP) --no-compile -r $(DONE)/$*.txt
 	@touch $@
