@@ -10,8 +10,8 @@
 enum { GUARD_COUNT = 4096 };
 
 typedef struct {
-    volatile uintptr_t start, size;
-    volatile sig_atomic_t faulted;
+    _Atomic uintptr_t start, size;
+    _Atomic int faulted;
 } Guard;
 
 static Guard guards[GUARD_COUNT];
@@ -19,10 +19,12 @@ static struct sigaction earlier_action;
 
 static void on_bus_error(int number, siginfo_t *info, void *context) {
     for (Guard *guard = guards; guard < guards + GUARD_COUNT; guard++) {
-        if ((uintptr_t)info->si_addr - guard->start >= guard->size) continue;
+        /* Another thread may be giving this guard a new mapping, so its size is read twice. */
+        uintptr_t size = guard->size, start = guard->start;
+        if ((uintptr_t)info->si_addr - start >= size || guard->size != size) continue;
         guard->faulted = 1;
         int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED;
-        if (mmap((void *)guard->start, guard->size, PROT_READ, flags, -1, 0) != MAP_FAILED) return;
+        if (mmap((void *)start, size, PROT_READ, flags, -1, 0) != MAP_FAILED) return;
     }
     struct sigaction earlier = earlier_action;
     earlier_action = (struct sigaction){.sa_handler = SIG_DFL}; /* It may hand back to us. */
