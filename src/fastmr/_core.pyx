@@ -324,7 +324,7 @@ cdef class Combiner(Stage):
             slot, start = <const RangeSlot*>(slots + i * self.slot_size), self.summary.size
             key = key_of(&slot.head)
             prefetch(key.data)
-            prefetch(key.data + 31)
+            prefetch(key.data + 63)  # Wide loads reach this far.
             self.summarise_slot(slot)
             self.out.add(key, number(0, ENCODED), after(self.summary.view(), start))
         return self.out.send()

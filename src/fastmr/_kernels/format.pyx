@@ -45,6 +45,7 @@ cdef class Formatter:
         with nogil:
             out.size = 0
             while out.size < size and self.cursor.advance():
+                out.prefetch_room()
                 self.cells.spread(self.cursor, self.with_value, self.style == JSONL)
                 self.write_line(out)
                 count += 1
@@ -62,12 +63,12 @@ cdef class Formatter:
         for i in range(first, self.cells.count):
             if i > first:
                 out.push(b"," if self.style == CSV else b"\t")
-            self.write_cell(out, self.cells.items[i])
+            self.write_cell(out, self.cells.items + i)
         if self.style == CSV and out.size == start:
             out.extend(b'""', 2)  # Readers pass over an empty line.
         return out.push(b"\n")
 
-    cdef inline int write_cell(self, Bytes out, Cell cell) except -1 nogil:
+    cdef inline int write_cell(self, Bytes out, Cell* cell) except -1 nogil:
         cdef const uint8_t* at
         if cell.tag == INT or cell.tag == FLOAT:
             at = cell.start + 1
@@ -77,7 +78,7 @@ cdef class Formatter:
         if cell.tag == NONE:
             return 0
         if cell.tag != TEXT and cell.tag != BYTES:
-            self.spell_out(cell)
+            self.spell_out(cell[0])
             cell.text = self.spare.view()
         if self.style == RAW:
             return out.append(cell.text)
@@ -90,7 +91,7 @@ cdef class Formatter:
             return write_json_text(out, cell.text)
         at = cell.start + 1
         if cell.tag == INT or cell.tag == FLOAT and isfinite(read_double(&at)):
-            return self.write_cell(out, cell)
+            return self.write_cell(out, &cell)
         if cell.tag == NONE or cell.tag == TRUE:
             return out.extend(b"null" if cell.tag == NONE else b"true", 4)
         if cell.tag == FALSE:

@@ -15,20 +15,19 @@ cdef inline uint64_t hash_words(uint64_t a, uint64_t b, uint64_t seed) noexcept 
 
 
 cdef inline uint64_t hash_bytes(Span text, uint64_t seed) noexcept nogil:
-    """Two lanes of 16 bytes, so that their multiplications overlap."""
-    cdef uint64_t even = mix(text.size ^ seed, 0xD6E8FEB86659FD93ULL), odd = seed
+    """A sum over each 16 bytes. Their secrets differ, so no product waits for another."""
+    cdef uint64_t secret = mix(text.size ^ seed, 0xD6E8FEB86659FD93ULL), other = seed, total = 0
     cdef const unsigned char* at = text.data
-    cdef const unsigned char* end = text.data + text.size
+    cdef const unsigned char* last = text.data + text.size - 16
     if text.size < 16:
-        odd = load_start(after(text, 8)) if text.size > 8 else 0
-        return hash_words(load_start(text) ^ even, odd, seed)
-    while end - at > 32:
-        even = even + hash_words(load(at), load(at + 8) ^ even, seed)
-        odd = odd + hash_words(load(at + 16), load(at + 24) ^ odd, seed)
-        at += 32
-    at = min(at, end - 16)
-    even = even + hash_words(load(at), load(at + 8) ^ even, seed)
-    return even + hash_words(load(end - 16), load(end - 8) ^ odd, ~seed)
+        other = load_start(after(text, 8)) if text.size > 8 else 0
+        return hash_words(load_start(text) ^ secret, other, seed)
+    while at < last:
+        total += mix(load(at) ^ secret, load(at + 8) ^ other)
+        other += secret
+        secret += other
+        at += 16
+    return total + mix(load(last) ^ secret, load(last + 8) ^ other)
 
 
 cdef inline size_t scale_hash(uint64_t code, size_t limit) noexcept nogil:

@@ -4,6 +4,16 @@ from .bits cimport LONGEST_VARINT, Span, copy, put_sized, put_varint, span, unli
 
 cimport cython
 
+cdef extern from * nogil:
+    """
+    #ifdef __x86_64__
+    #define prefetch_to_write(address) __asm__("prefetchw (%0)" : : "r"(address))
+    #else
+    #define prefetch_to_write(address) __builtin_prefetch(address, 1)
+    #endif
+    """
+    void prefetch_to_write(const void* address)
+
 # A field that makes an object too large for Python's allocator, which would put the busy objects
 # of different threads into one cache line.
 cdef struct Apart:
@@ -30,6 +40,11 @@ cdef class Bytes:
         if unlikely(self.size + extra > self.capacity):
             self.reallocate(max(self.size + extra, 2 * self.capacity))
         return self.data + self.size
+
+    cdef inline void prefetch_room(self) noexcept nogil:
+        """For a loop that fills a large buffer: a store that misses the cache holds up the rest."""
+        prefetch_to_write(self.data + self.size + 1024)
+        prefetch_to_write(self.data + self.size + 1088)
 
     cdef inline int end_at(self, const uint8_t* end) noexcept nogil:
         self.size = end - self.data

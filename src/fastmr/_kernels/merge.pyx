@@ -2,112 +2,105 @@
 
 cimport cython
 from cpython.object cimport PyObject
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport uint64_t
 
-from .bits cimport Span, likely, load_start, precedes, swap_bytes
+from .bits cimport Span, likely, load_start, precedes, swap_bytes, unlikely
 from .cursor cimport Cursor
 from .memory cimport Bytes
 from .runs cimport RunReader
 
 cdef struct Player:
     uint64_t prefix  # of the current key, which settles most matches
-    PyObject* reader  # NULL once it has ended
+    size_t index
 
 
 cdef inline uint64_t prefix_of(Span key) noexcept nogil:
     return swap_bytes(load_start(key))
 
 
-cdef bint wins_tie(PyObject* a, PyObject* b) noexcept nogil:
-    return a != NULL and (b == NULL or precedes((<RunReader>a).key, (<RunReader>b).key))
-
-
-cdef inline bint wins(Player a, Player b) noexcept nogil:
-    return a.prefix < b.prefix if likely(a.prefix != b.prefix) else wins_tie(a.reader, b.reader)
-
-
 @cython.final
 cdef class Merge(Cursor):
     """The records with keys from `low` up to, but without, `high` (None for no end).
 
-    `losers[n]` lost the match at node n, whose children are 2n and 2n + 1. Player i is the leaf
-    `count + i`, and `losers[0]` is the winner.
+    `losers[n]` lost the match at node n, whose children are 2n and 2n + 1. Reader i is the leaf
+    `count + i`.
     """
 
-    cdef list readers
+    cdef list owned
     cdef Bytes memory, high
-    cdef Player* players
-    cdef uint32_t* losers
+    cdef PyObject** readers  # NULL for one that has ended
+    cdef Player* losers
     cdef size_t count
     cdef uint64_t high_prefix
+    cdef Player first  # the winner
     cdef bint bounded, started, ended
 
     def __init__(self, list readers, bytes low, bytes high, bint typed):
         cdef Bytes floor = Bytes(low)
         cdef size_t i
-        self.readers, self.count, self.typed = readers, len(readers), typed
+        self.owned, self.count, self.typed = readers, len(readers), typed
         self.high, self.bounded = Bytes(high or b""), high is not None
         self.high_prefix = prefix_of(self.high.view()) if self.bounded else ~0ULL
         self.memory = Bytes()
-        self.players = <Player*>self.memory.reserve(self.count * (sizeof(Player) + 4))
-        self.losers = <uint32_t*>(self.players + self.count)
+        self.losers = <Player*>self.memory.reserve(self.count * (sizeof(Player) + sizeof(void*)))
+        self.readers = <PyObject**>(self.losers + self.count)
         self.ended = self.count == 0
         for i in range(self.count):
-            self.players[i].reader = <PyObject*><RunReader?>readers[i]
+            self.readers[i] = <PyObject*><RunReader?>readers[i]
         with nogil:
-            for i in range(self.count):
-                while step(self.players + i) and precedes(
-                    (<RunReader>self.players[i].reader).key, floor.view()
-                ):
-                    pass
             if self.count:
-                self.losers[0] = self.play(1)
+                self.play(1, floor.view(), &self.first)
 
-    cdef uint32_t play(self, size_t node) noexcept nogil:
-        """Play the first matches below `node`, and return their winner."""
-        cdef uint32_t left, right
+    cdef int play(self, size_t node, Span floor, Player* winner) except -1 nogil:
+        """Play the first matches below `node`."""
+        cdef size_t index = node - self.count
         if node >= self.count:
-            return node - self.count
-        left, right = self.play(2 * node), self.play(2 * node + 1)
-        if wins(self.players[right], self.players[left]):
-            left, right = right, left
-        self.losers[node] = right
-        return left
+            winner.index = index
+            while self.step(winner) and precedes((<RunReader>self.readers[index]).key, floor):
+                pass
+            return 0
+        self.play(2 * node, floor, winner)
+        self.play(2 * node + 1, floor, self.losers + node)
+        self.match(self.losers + node, winner)
+        return 0
+
+    cdef inline int step(self, Player* player) except -1 nogil:
+        if (<RunReader>self.readers[player.index]).step():
+            player.prefix = prefix_of((<RunReader>self.readers[player.index]).key)
+            return True
+        player.prefix, self.readers[player.index] = ~0ULL, NULL
+        return False
+
+    cdef inline void match(self, Player* loser, Player* winner) noexcept nogil:
+        """Exchange the two if they are the wrong way round. A branch would often be mistaken."""
+        cdef uint64_t mask = -<uint64_t>(loser.prefix < winner.prefix), prefix, index
+        if unlikely(loser.prefix == winner.prefix):
+            mask = -<uint64_t>wins_tie(self.readers[loser.index], self.readers[winner.index])
+        prefix, index = (loser.prefix ^ winner.prefix) & mask, (loser.index ^ winner.index) & mask
+        loser[0] = Player(loser.prefix ^ prefix, loser.index ^ index)
+        winner[0] = Player(winner.prefix ^ prefix, winner.index ^ index)
 
     cdef int advance(self) except -1 nogil:
-        cdef uint32_t winner, other, exchange
-        cdef size_t node
-        cdef Player* best
+        cdef Player best = self.first
+        cdef size_t node = (self.count + best.index) // 2
+        cdef PyObject* reader
         if self.ended:
             return False
-        winner = self.losers[0]
         if likely(self.started):
-            step(self.players + winner)
-            node = (self.count + winner) // 2
+            self.step(&best)
             while node:
-                other = self.losers[node]
-                exchange = (winner ^ other) & -<uint32_t>wins(
-                    self.players[other], self.players[winner]
-                )
-                self.losers[node] = other ^ exchange
-                winner ^= exchange
+                self.match(self.losers + node, &best)
                 node //= 2
-            self.losers[0] = winner
-        self.started = True
-        best = self.players + winner
+        self.started, self.first.index, reader = True, best.index, self.readers[best.index]
         if best.prefix >= self.high_prefix and (
-            best.reader == NULL
-            or self.bounded and not precedes((<RunReader>best.reader).key, self.high.view())
+            reader == NULL
+            or self.bounded and not precedes((<RunReader>reader).key, self.high.view())
         ):
             self.ended = True
             return False
-        self.key, self.value = (<RunReader>best.reader).key, (<RunReader>best.reader).value
+        self.key, self.value = (<RunReader>reader).key, (<RunReader>reader).value
         return True
 
 
-cdef inline int step(Player* player) except -1 nogil:
-    if (<RunReader>player.reader).step():
-        player.prefix = prefix_of((<RunReader>player.reader).key)
-        return True
-    player.prefix, player.reader = ~0ULL, NULL
-    return False
+cdef bint wins_tie(PyObject* a, PyObject* b) noexcept nogil:
+    return a != NULL and (b == NULL or precedes((<RunReader>a).key, (<RunReader>b).key))

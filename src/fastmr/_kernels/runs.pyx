@@ -169,6 +169,7 @@ cdef class RunWriter:
         self.start_block()
         while more and self.out.size - header < BLOCK:
             last = self.out.size
+            self.out.prefetch_room()
             self.out.end_at(put_sized(put_sized(
                 self.out.reserve(records.key.size + records.value.size + 2 * LONGEST_VARINT + 64),
                 records.key,

@@ -128,6 +128,12 @@ cdef size_t refill(const uint8_t* base, Entry* entries, size_t count, size_t dep
     return depth + shared
 
 
+cdef inline void prefetch_tie(const uint8_t* base, Entry* entries, const Tie* tie) noexcept nogil:
+    cdef size_t i
+    for i in range(min(<size_t>tie.count, <size_t>AHEAD)):
+        prefetch(base + entries[tie.start + i].offset + tie.depth)
+
+
 cdef Py_ssize_t sort_keys(
     const uint8_t* base, Entry* entries, Entry* spare, size_t count, Bytes ties
 ) except -1 nogil:
@@ -141,6 +147,8 @@ cdef Py_ssize_t sort_keys(
             return repeats
         ties.size -= sizeof(Tie)
         memcpy(&tie, ties.data + ties.size, sizeof(Tie))
+        if ties.size:
+            prefetch_tie(base, entries, <const Tie*>(ties.data + ties.size) - 1)
         tie.depth = refill(base, entries + tie.start, tie.count, tie.depth)
         work += tie.count
         if work > 0x10000:
@@ -206,6 +214,7 @@ cdef class Sorter(Sink):
                 self.buffer.size + size + 2 * sizeof(Entry) * self.count > self.buffer.capacity
             ):
                 self.make_room(size)
+            self.buffer.prefetch_room()
             at = self.buffer.data + self.buffer.size
             self.count += 1
             self.entries()[0] = Entry(

@@ -14,8 +14,8 @@ from .numbers cimport (
     ENCODED, INCOMPARABLE, INTEGER, MISSING, add_exactly, compare, divide, exact, widened,
 )
 from .values cimport (
-    PICKLE, TEXT, exact_object, objects, put_double, put_exact, put_object, put_rounded,
-    read_exact, read_object, read_value,
+    INT, PICKLE, TEXT, exact_object, is_small_integer, objects, put_double, put_exact, put_object,
+    put_rounded, read_exact, read_integer, read_object, read_value,
 )
 
 NEEDS_SUM, NEEDS_LEAST, NEEDS_MOST, NEEDS_FIRST, NEEDS_ORDER = SUM, LEAST, MOST, FIRST, ORDER
@@ -86,6 +86,10 @@ cdef class Summary:
     cdef int add(self, Span value) except -1 nogil:
         cdef const uint8_t* at = value.data
         cdef Exact term = exact(0, INTEGER)
+        if value.data[0] == INT and is_small_integer(self.total):
+            at += 1
+            self.total.digits += read_integer(&at)
+            return 0
         if read_exact(&at, &term) and add_exactly(&self.total, term):
             return 0
         return self.add_object(value)

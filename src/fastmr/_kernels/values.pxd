@@ -3,7 +3,7 @@ from libc.string cimport memcpy
 
 from .bits cimport LONGEST_VARINT, Span, put_varint, read_varint
 from .memory cimport Bytes
-from .numbers cimport Exact
+from .numbers cimport INTEGER, Exact
 
 cdef enum Tag:
     NONE
@@ -26,8 +26,8 @@ cdef object objects()
 cdef int put_object(Bytes out, object value) except -1
 cdef object read_object(const uint8_t** at)
 cdef str as_text(Span text)
-cdef int put_exact(Bytes out, Exact value) except -1 nogil
-cdef int put_rounded(Bytes out, Exact value) except -1 nogil
+cdef int put_wide(Bytes out, Exact value) except -1 nogil
+cdef int put_nearest(Bytes out, Exact value) except -1 nogil
 cdef bint read_exact(const uint8_t** at, Exact* out) noexcept nogil
 cdef object exact_object(Exact value)
 cdef Span read_value(const uint8_t** at) noexcept nogil
@@ -62,6 +62,23 @@ cdef inline int put_tagged(Bytes out, Tag tag, uint64_t number) except -1 nogil:
 
 cdef inline int put_integer(Bytes out, int64_t value) except -1 nogil:
     return put_tagged(out, INT, zigzag(value))
+
+
+cdef inline bint is_small_integer(Exact value) noexcept nogil:
+    return value.form == INTEGER and value.digits == <int64_t>value.digits
+
+
+cdef inline int put_exact(Bytes out, Exact value) except -1 nogil:
+    if is_small_integer(value):
+        return put_integer(out, <int64_t>value.digits)
+    return put_wide(out, value)
+
+
+cdef inline int put_rounded(Bytes out, Exact value) except -1 nogil:
+    """Write the int or float that users see."""
+    if is_small_integer(value):
+        return put_integer(out, <int64_t>value.digits)
+    return put_nearest(out, value)
 
 
 cdef inline int put_double(Bytes out, double value) except -1 nogil:

@@ -114,13 +114,7 @@ cdef object read_items(const uint8_t** at, Tag tag):
     return items
 
 
-cdef inline bint is_small_integer(Exact value) noexcept nogil:
-    return value.form == INTEGER and value.digits == <int64_t>value.digits
-
-
-cdef int put_exact(Bytes out, Exact value) except -1 nogil:
-    if is_small_integer(value):
-        return put_integer(out, <int64_t>value.digits)
+cdef int put_wide(Bytes out, Exact value) except -1 nogil:
     put_tagged(out, EXACT, value.form)
     out.append_varint(zigzag(<int64_t>value.digits))
     return out.append_varint(zigzag(
@@ -151,11 +145,8 @@ cdef object exact_object(Exact value):
     return objects().Unrounded(digits, <object>base ** <object>scale)
 
 
-cdef int put_rounded(Bytes out, Exact value) except -1 nogil:
-    """Write the int or float that users see."""
+cdef int put_nearest(Bytes out, Exact value) except -1 nogil:
     cdef double nearest = 0
-    if is_small_integer(value):
-        return put_integer(out, <int64_t>value.digits)
     if value.form != INTEGER and divide(value, 1, False, &nearest):
         return put_double(out, nearest)
     return put_rounded_object(out, value)
