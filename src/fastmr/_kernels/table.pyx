@@ -241,11 +241,12 @@ cdef inline int probe(
 
 
 cdef inline bint holds_long_key(Table table, const Slot* slot, const Slot* new) noexcept nogil:
-    cdef const uint8_t* ours = table.keys.data + slot.head
+    cdef const uint8_t* ours
     cdef const uint8_t* theirs = <const uint8_t*>new.head
     cdef size_t size = new.tail & LONGEST_KEY
     if slot.tail != new.tail:
         return False
+    ours = table.keys.data + slot.head
     if size > 32:
         return memcmp(ours, theirs, size) == 0
     return not differ_in_16(ours, theirs) | differ_in_16(ours + size - 16, theirs + size - 16)
