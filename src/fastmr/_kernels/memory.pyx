@@ -20,7 +20,7 @@ cdef extern from "<sys/mman.h>" nogil:
     #else
     #define ask_for_huge_pages(data, size) 0
     #endif
-    #ifdef MREMAP_MAYMOVE
+    #if defined(MREMAP_MAYMOVE) && !defined(__SANITIZE_THREAD__) /* TSan cannot follow a move. */
     #define remap(data, size, new_size) mremap(data, size, new_size, MREMAP_MAYMOVE)
     #else
     #define remap(data, size, new_size) MAP_FAILED
