@@ -13,7 +13,9 @@ def contents(folder):
 
 
 def with_numbers(files):
-    rows = {name: [line.rpartition(b"\t") for line in data.splitlines()] for name, data in files.items()}
+    rows = {
+        name: [line.rpartition(b"\t") for line in data.splitlines()] for name, data in files.items()
+    }
     return {name: [(key, float(value)) for key, _, value in some] for name, some in rows.items()}
 
 
