@@ -36,7 +36,7 @@ bench: build $(DONE)/bench-extra
 lint: build $(DONE)/lint-extra $(DONE)/test-extra
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/cython-lint $(filter %.pyx %.pxd,$(NATIVE))
+	PATH="$(BIN):$$PATH" $(BIN)/cython-lint $(filter %.pyx %.pxd,$(NATIVE))
 	$(BIN)/mypy
 	$(BIN)/stubtest fastmr._core --mypy-config-file pyproject.toml --allowlist .ci/stubtest.txt
 
