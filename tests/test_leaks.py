@@ -92,6 +92,7 @@ for number in range(2000):
     elif number % 4 == 2:
         with contextlib.suppress(fm.InputError):
             fm.Total().run(["input.txt", "bad.txt"], **options)
+    result.close()
 print(*level())
 """
 
