@@ -10,7 +10,7 @@ import pytest
 from trials import python, table, unsanitized, word_counts
 
 import fastmr as fm
-from fastmr.inputs.files import LocalFile
+from fastmr.inputs.local import LocalFile
 
 ROWS = table(60_000, 1000)
 SPLIT = 400_000  # Large enough to be mapped.
@@ -137,7 +137,7 @@ def test_a_fault_in_another_mapping_is_not_hidden(save, tmp_path):
 
 AFTER_FAULTHANDLER = """
 import faulthandler, os, fastmr as fm
-from fastmr.inputs.files import LocalFile
+from fastmr.inputs.local import LocalFile
 
 def window(self, start, stop, window=LocalFile.window):
     chunk = window(self, start, stop)

@@ -5,9 +5,11 @@ from fastmr.errors import FastmrError, FastmrWarning, InputError, JobError
 from fastmr.inputs.records import records
 from fastmr.job import Job
 from fastmr.jobs import Average, NumberWords, Total, WordCount
-from fastmr.mappers.batches import Batch, Json, Regex
+from fastmr.mappers.batches import Batch
 from fastmr.mappers.fields import Fields
+from fastmr.mappers.json import Json
 from fastmr.mappers.lines import Lines
+from fastmr.mappers.regex import Regex
 from fastmr.mappers.words import Words
 from fastmr.readers import Csv, JsonLines, WholeFiles
 from fastmr.reducers import Count, CountDistinct, First, Max, Mean, Median, Min, Sum

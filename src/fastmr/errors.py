@@ -4,6 +4,15 @@ from __future__ import annotations
 
 EXCERPT_LENGTH = 120
 
+UNDECODABLE = (
+    "these bytes do not decode (as UTF-8, unless another encoding was named); give the file's "
+    'encoding (--encoding), such as "gbk" or "cp1252"'
+)
+BINARY = (
+    "these bytes are binary data, or UTF-16 with no byte-order mark; leave the file out, or give "
+    'its encoding (--encoding), such as "utf-16-le"'
+)
+
 
 class FastmrError(Exception):
     """A job could not be run, or its result could not be delivered."""

@@ -98,8 +98,8 @@ class Job(Value):
             data = run_locally(plan, sources, settings, ledger)
         else:
             with needs_extra("cluster", "Clusters"):
-                from fastmr.engine.cluster.calls import Cluster
-                from fastmr.engine.cluster.running import run_on_cluster
+                from fastmr.cluster.calls import Cluster
+                from fastmr.cluster.running import run_on_cluster
             connected = Cluster(cluster, settings, memory_given=memory is not None)
             data = run_on_cluster(connected, plan, sources, settings, ledger)
         if summary := ledger.summary():

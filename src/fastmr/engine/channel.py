@@ -19,8 +19,8 @@ import cloudpickle
 
 from fastmr.context import SCRIPT_MODULE
 from fastmr.engine.runs import Scratch
-from fastmr.engine.threads import POLL_SECONDS
 from fastmr.errors import FastmrError
+from fastmr.threads import POLL_SECONDS
 
 HEADER = struct.Struct("<QI")  # The pickle's size, and how many files follow.
 CACHED_FUNCTION = type(lru_cache(len))

@@ -6,8 +6,7 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from functools import partial
 from typing import TypeVar
 
-from fastmr import _core
-from fastmr.engine import threads
+from fastmr import _core, threads
 from fastmr.engine.feed import Feed
 from fastmr.engine.narrowing import affordable_merges, narrow
 from fastmr.engine.progress import Progress
@@ -34,8 +33,9 @@ AnySplit = TypeVar("AnySplit", bound=Split)
 class Dataset:
     """Runs that are few enough to be merged at once."""
 
-    on_cluster = False
-    slots = 1  # The threads of that cluster.
+    # Where the runs are on a cluster: its threads, and how its workers write a folder's parts.
+    slots = 1
+    write_parts: Callable[..., int] | None = None
 
     def __init__(self, form: Form, runs: list[Run], settings: Settings, ledger: Ledger) -> None:
         self.form, self.settings = form, settings

@@ -9,10 +9,10 @@ from itertools import chain
 
 from fastmr import _core
 from fastmr.engine.progress import Progress
-from fastmr.engine.threads import POLL_SECONDS
 from fastmr.errors import InputError, JobError
 from fastmr.inputs.splits import Order, Split
 from fastmr.inputs.turns import taking_turns
+from fastmr.threads import POLL_SECONDS
 
 Cutting = tuple[int, Iterator[Split]]  # A source's number, and its splits.
 

@@ -15,12 +15,12 @@ from fastmr.engine.schedule import gather, in_threads
 from fastmr.engine.sections import Form
 from fastmr.engine.settings import MB, Settings
 from fastmr.engine.tasks import MapTask, Output, Plan, ReduceTask, SharedTables, Task
-from fastmr.engine.threads import aside
 from fastmr.inputs.decoding import is_splittable
 from fastmr.inputs.files import File
 from fastmr.inputs.listing import cut_sources
 from fastmr.inputs.splits import Source
 from fastmr.ledger import Ledger
+from fastmr.threads import aside
 
 if TYPE_CHECKING:
     from fastmr.engine.processes import Workers

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from fastmr.engine import threads
+from fastmr import threads
 from fastmr.engine.runs import Run, Spiller
 from fastmr.engine.schedule import gather
 from fastmr.engine.sections import Form, Section

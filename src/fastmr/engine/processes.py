@@ -15,8 +15,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Self
 
-from fastmr import _core
-from fastmr.engine import threads
+from fastmr import _core, threads
 from fastmr.engine.channel import Channel, Message
 from fastmr.engine.feed import Feed
 from fastmr.engine.settings import Settings

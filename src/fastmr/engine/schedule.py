@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from fastmr.engine import threads
+from fastmr import threads
 from fastmr.engine.feed import Feed
 from fastmr.engine.runs import Run
 from fastmr.engine.tasks import Output, Task

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import socket
 import sys
 from collections.abc import Callable
@@ -16,6 +17,8 @@ from fastmr.engine.runs import Spiller
 from fastmr.engine.tasks import Output, Task
 from fastmr.errors import FastmrError, JobError, excerpt
 from fastmr.mappers.functions import users_traceback
+
+YOUNG_OBJECTS = 20_000  # A split's records are gone before the collector looks at them.
 
 
 class _Worker:
@@ -105,6 +108,7 @@ def serve(descriptor: int, parent: int) -> None:
     end = socket.socket(fileno=descriptor)
     end.set_inheritable(False)
     worker = _Worker(Channel(end))
+    gc.set_threshold(YOUNG_OBJECTS)
     for name in ("__main__", SCRIPT_MODULE):
         script = sys.modules[name] = type(sys)(name)
         vars(script)["__getattr__"] = partial(worker.look_up, name)

@@ -13,14 +13,6 @@ from fastmr.errors import InputError
 Read = Callable[[int], bytes]
 
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
-UNDECODABLE = (
-    "these bytes do not decode (as UTF-8, unless another encoding was named); give the file's "
-    'encoding (--encoding), such as "gbk" or "cp1252"'
-)
-BINARY = (
-    "these bytes are binary data, or UTF-16 with no byte-order mark; leave the file out, or give "
-    'its encoding (--encoding), such as "utf-16-le"'
-)
 PLAIN_SEPARATORS = (None, b",", b";")
 _SPLITTABLE = ("gb", "big5", "cp932", "cp949", "cp950", "cp125", "euc_", "iso8859", "shift_jis")
 

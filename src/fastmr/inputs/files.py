@@ -1,21 +1,15 @@
-"""Cut plain files into byte ranges that workers map for themselves."""
+"""Cut files into byte ranges that workers read for themselves."""
 
 from __future__ import annotations
 
-import os
 import threading
-import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING
 
-from fastmr import _core
-from fastmr.engine import threads
-from fastmr.errors import InputError
+from fastmr import _core, threads
 from fastmr.inputs.decoding import (
     PLAIN_SEPARATORS,
     codec_of,
-    compression_of,
     is_splittable,
     to_utf8,
 )
@@ -30,8 +24,7 @@ from fastmr.inputs.splits import (
     Split,
     quoting_separator,
 )
-from fastmr.inputs.streams import Stream, unreadable
-from fastmr.inputs.turns import POLL_SECONDS
+from fastmr.inputs.streams import Stream
 
 if TYPE_CHECKING:
     from fastmr.tables import Layout
@@ -39,7 +32,6 @@ if TYPE_CHECKING:
 SMALL = 256 << 10  # Up to here a read is cheaper than a mapping.
 COUNTING_WINDOW = 4 << 20
 LONGEST_MARK = 4
-END_SIZE = 256
 
 # How far lines were counted in the last file asked about, so that asking again goes on from there.
 _counted = threading.local()
@@ -123,93 +115,6 @@ class File(Stream):
             lines += window.count_lines(raw) - window.cut(stop - at, len(window)).count_lines(raw)
         _counted.state = (self.identity, raw), offset, lines
         return lines
-
-
-class LocalFile(File):
-    """A regular file, read up to the size that it had when it was listed."""
-
-    def __init__(self, name: str, path: str, status: os.stat_result) -> None:
-        self.name, self.path, self.size = name, path, status.st_size
-        self.compression = compression_of(name)
-        self._inode, self._modified = status.st_ino, status.st_mtime_ns
-        # A file can be rewritten within one tick of its clock, so each listing is a version.
-        self.identity = path, self._inode, self._modified, time.monotonic_ns()
-        self._end: bytes | None = None  # Tells a file that grew from one emptied and filled again.
-        if self.size > SMALL:
-            self.window(0, 0)
-
-    def window(self, start: int, stop: int) -> _core.Chunk:
-        size = stop - start
-        try:
-            descriptor = os.open(self.path, os.O_RDONLY)
-            try:
-                self._check(descriptor)
-                if size > SMALL:
-                    return _core.Chunk(_core.Mapping(descriptor, start, size), 0, size)
-                data = os.pread(descriptor, size, start)
-            finally:
-                os.close(descriptor)
-        except OSError as error:
-            raise unreadable(error, self.name) from None
-        if len(data) < size:
-            raise self._changed()
-        return _core.Chunk.of(data)
-
-    def verify(self, window: _core.Chunk) -> None:
-        if isinstance(window.source, _core.Mapping):
-            if window.source.faulted:
-                raise self._changed()
-            self.window(0, 0)  # A cut within the last page raises no fault.
-
-    @contextmanager
-    def open(self) -> Iterator[BinaryIO]:
-        yield _Windows(self)  # type: ignore[misc]
-
-    def _check(self, descriptor: int) -> None:
-        now = os.fstat(descriptor)
-        if self._end is None or now.st_size > self.size:
-            end = os.pread(descriptor, min(END_SIZE, self.size), max(0, self.size - END_SIZE))
-            if self._end not in (None, end):
-                raise self._changed()
-            self._end = end
-        rewritten = now.st_size == self.size and now.st_mtime_ns != self._modified
-        if now.st_ino != self._inode or now.st_size < self.size or rewritten:
-            raise self._changed()
-
-    def _changed(self) -> InputError:
-        return InputError(
-            "the file was truncated, rewritten or replaced while it was being read; "
-            "run the job again, or on a copy",
-            self.name,
-        )
-
-
-class Device(Stream):
-    """A path that is no regular file, such as a named pipe, or whose size says nothing."""
-
-    def __init__(self, name: str) -> None:
-        self.name, self.compression = name, compression_of(name)
-
-    def open(self) -> AbstractContextManager[BinaryIO]:
-        try:
-            return open(self.name, "rb", buffering=0)
-        except OSError as error:
-            raise unreadable(error, self.name) from None
-
-
-class _Windows:
-    """A file read from start to end, with the same checks as its ranges."""
-
-    def __init__(self, file: File) -> None:
-        self._file, self._position = file, 0
-
-    def read(self, size: int) -> bytes:
-        start = self._position
-        self._position = min(start + size, self._file.size)
-        window = self._file.window(start, self._position)
-        data = bytes(window)
-        self._file.verify(window)
-        return data
 
 
 class _FilePiece(Piece):
@@ -312,7 +217,7 @@ class QuotedRange(Range):
             piece, start = None, self.offset
             if previous:
                 piece = self._read(self.offset, exact=False, may_grow=False)
-                while not previous._ended.wait(POLL_SECONDS):
+                while not previous._ended.wait(threads.POLL_SECONDS):
                     _core.check_stop()
                 if previous._end is None:
                     return None

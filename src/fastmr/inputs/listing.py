@@ -9,7 +9,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from fastmr.errors import InputError, excerpt
-from fastmr.inputs.files import SMALL, Device, File, LocalFile, Pack
+from fastmr.inputs.files import SMALL, File, Pack
+from fastmr.inputs.local import Device, LocalFile
 from fastmr.inputs.splits import Rules, Source, Split
 from fastmr.inputs.streams import OpenFile, unreadable
 

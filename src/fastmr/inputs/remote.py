@@ -8,8 +8,7 @@ from fnmatch import fnmatchcase
 from typing import Any, BinaryIO, cast
 from urllib.parse import urlsplit
 
-from fastmr import _core, system
-from fastmr.engine import threads
+from fastmr import _core, system, threads
 from fastmr.errors import InputError
 from fastmr.inputs.decoding import compression_of
 from fastmr.inputs.files import File

@@ -9,8 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fastmr import _core
-from fastmr.errors import InputError
-from fastmr.inputs.decoding import BINARY, UNDECODABLE
+from fastmr.errors import BINARY, UNDECODABLE, InputError
 from fastmr.inputs.turns import wait_for_turn
 from fastmr.ledger import Ledger
 

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from fastmr import _core, system
-
-POLL_SECONDS = 0.02
+from fastmr.threads import POLL_SECONDS
 
 
 class _Thread(threading.local):

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from fastmr.engine import threads
+from fastmr import threads
 
 MEMBER_SIZE = 1 << 20
 GZIP_LEVEL = 1  # isal's higher levels take longer and save next to nothing.

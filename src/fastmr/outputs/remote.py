@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any, BinaryIO, cast
 
-from fastmr.engine import threads
+from fastmr import threads
 from fastmr.errors import FastmrError, excerpt, harmless
 from fastmr.inputs.storage import Storage
 from fastmr.outputs.destination import JOB_FILE, SUCCESS_MARKER, exists_already, refusal

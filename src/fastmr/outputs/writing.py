@@ -150,11 +150,9 @@ class Writer:
             )
             for part in range(parts)
         }
-        if self._data.on_cluster:
-            from fastmr.outputs.drafts import write_on_workers
-
+        if self._data.write_parts:
             new_writer = partial(Writer, format=self._format, heading=self._heading)
-            self.size += write_on_workers(self._data, bounds, folder, new_writer, self._progress)
+            self.size += self._data.write_parts(bounds, folder, new_writer, self._progress)
             return
         for name, (low, high) in bounds.items():
             with folder.create(name) as file:

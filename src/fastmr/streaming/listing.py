@@ -8,8 +8,8 @@ import stat
 from collections.abc import Iterator
 
 from fastmr.errors import harmless
-from fastmr.inputs.files import Device, LocalFile
 from fastmr.inputs.listing import is_url
+from fastmr.inputs.local import Device, LocalFile
 from fastmr.streaming.exits import NOT_LAUNCHED, Refusal
 
 RECURSIVE = "mapreduce.input.fileinputformat.input.dir.recursive"

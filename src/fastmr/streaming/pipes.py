@@ -13,12 +13,12 @@ from typing import IO, Any, NamedTuple
 
 from fastmr import _core, system
 from fastmr.engine.settings import KB
-from fastmr.engine.threads import POLL_SECONDS
 from fastmr.errors import FastmrError, excerpt, harmless
 from fastmr.inputs.splits import LONG_RECORDS
 from fastmr.inputs.turns import wait_for_turn
 from fastmr.streaming.reports import Reports
 from fastmr.streaming.workspace import Workspace
+from fastmr.threads import POLL_SECONDS
 
 BUFFER = 512 * KB
 LOG_READ = 64 * KB  # All that its pipe holds.

@@ -8,8 +8,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from fastmr import system
-from fastmr.engine import threads
+from fastmr import system, threads
 from fastmr.engine.dataset import Dataset
 from fastmr.engine.feed import Feed
 from fastmr.engine.progress import Progress

@@ -10,7 +10,7 @@ from fastmr import _core
 from fastmr.engine.settings import KB, MB
 from fastmr.errors import InputError
 from fastmr.inputs.decoding import Read
-from fastmr.inputs.files import Device, LocalFile
+from fastmr.inputs.local import Device, LocalFile
 from fastmr.inputs.splits import SLACK, Split
 from fastmr.streaming.properties import Properties
 

@@ -6,8 +6,7 @@ from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from itertools import chain
 
-from fastmr import _core
-from fastmr.engine import threads
+from fastmr import _core, threads
 from fastmr.engine.dataset import BLOCK, Dataset
 from fastmr.engine.narrowing import affordable_merges
 from fastmr.engine.progress import Progress

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from fastmr.errors import InputError
-from fastmr.inputs.decoding import BINARY, UNDECODABLE
+from fastmr.errors import BINARY, UNDECODABLE, InputError
 from fastmr.tables.layout import NO_QUOTES, RFC_4180, WHITE_SPACE, WHOLE_FIELD
 
 LINE_END = r"\r\n?|\n"

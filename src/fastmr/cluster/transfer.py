@@ -13,15 +13,15 @@ from typing import Any
 from distributed import get_worker
 
 from fastmr import _core
-from fastmr.engine.cluster.keeper import Block, Receipt, Request, here, keeper
+from fastmr.cluster.keeper import Block, Receipt, Request, here, keeper
 from fastmr.engine.narrowing import narrow
 from fastmr.engine.runs import Run, Spiller
 from fastmr.engine.sections import Form, Section
 from fastmr.engine.settings import Settings
 from fastmr.engine.tasks import Output
-from fastmr.engine.threads import POLL_SECONDS
 from fastmr.inputs.splits import Order
 from fastmr.ledger import Ledger
+from fastmr.threads import POLL_SECONDS
 
 PATIENCE_SECONDS = 0.5  # Then the scheduler is asked whether a silent worker is still there.
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import cloudpickle
 
 from fastmr import _core
-from fastmr.engine.cluster.keeper import keeper
-from fastmr.engine.cluster.transfer import Lost
+from fastmr.cluster.keeper import keeper
+from fastmr.cluster.transfer import Lost
 from fastmr.engine.worker import portable
 from fastmr.errors import JobError
 from fastmr.mappers.functions import users_traceback
@@ -36,7 +36,7 @@ def door() -> Callable[[str, bytes], bytes | str]:
 
             if fastmr.__version__ != version:
                 return f"{worker} has fastmr {fastmr.__version__}"
-            from fastmr.engine.cluster.entry import perform
+            from fastmr.cluster.entry import perform
         except ImportError as error:
             return f"{worker} cannot import fastmr ({error})"
         return perform(work)

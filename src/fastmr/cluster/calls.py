@@ -21,10 +21,10 @@ from distributed.client import ClosedClientError
 
 import fastmr
 from fastmr import _core
+from fastmr.cluster.entry import Answer, door
+from fastmr.cluster.keeper import Receipt
+from fastmr.cluster.transfer import Lost, Places
 from fastmr.engine.channel import CodePickler
-from fastmr.engine.cluster.entry import Answer, door
-from fastmr.engine.cluster.keeper import Receipt
-from fastmr.engine.cluster.transfer import Lost, Places
 from fastmr.engine.runs import Run, Scratch
 from fastmr.engine.settings import LEAST_MEMORY, Settings
 from fastmr.errors import FastmrError, InputError, JobError, excerpt, harmless

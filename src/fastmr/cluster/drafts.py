@@ -10,22 +10,20 @@ import os
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from functools import partial
-from typing import TYPE_CHECKING
 
-from fastmr.engine.cluster.dataset import ClusterDataset
-from fastmr.engine.cluster.keeper import here
+from fastmr.cluster.calls import Cluster
+from fastmr.cluster.keeper import here
 from fastmr.engine.dataset import Dataset
 from fastmr.engine.progress import Progress
 from fastmr.engine.sections import Section
 from fastmr.engine.settings import Settings
 from fastmr.errors import FastmrError, harmless
 from fastmr.ledger import Ledger
-
-if TYPE_CHECKING:
-    from fastmr.outputs.writing import Folder, Writer
+from fastmr.outputs.writing import Folder, Writer
 
 
 def write_on_workers(
+    cluster: Cluster,
     data: Dataset,
     bounds: Mapping[str, tuple[bytes, bytes | None]],
     folder: Folder,
@@ -33,12 +31,11 @@ def write_on_workers(
     progress: Progress,
 ) -> int:
     """Returns the size of all parts."""
-    assert isinstance(data, ClusterDataset)
     parts, total = {name: data.section(*keys) for name, keys in bounds.items()}, 0
     with folder.drafts() as drafts:
-        work = partial(_write, drafts, new_writer, data.cluster.settings)
+        work = partial(_write, drafts, new_writer, cluster.settings)
         works = (partial(work, part) for part in parts.values())
-        with closing(data.cluster.results("write", works)) as written:
+        with closing(cluster.results("write", works)) as written:
             for (draft, size), name in zip(written, parts, strict=True):
                 folder.accept(draft, name)
                 progress.advance(parts[name].size)

@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 
 from distributed import get_worker
 
+from fastmr import threads
 from fastmr.chaining import ResultSource
-from fastmr.engine import threads
-from fastmr.engine.cluster.calls import Cluster
-from fastmr.engine.cluster.dataset import Share, only
-from fastmr.engine.cluster.lines import lines_of
+from fastmr.cluster.calls import Cluster
+from fastmr.cluster.dataset import ClusterDataset, Share, only
+from fastmr.cluster.lines import lines_of
 from fastmr.errors import FastmrError, InputError
-from fastmr.inputs.files import File, LocalFile, QuotedRange, Range
+from fastmr.inputs.files import File, QuotedRange, Range
+from fastmr.inputs.local import LocalFile
 from fastmr.inputs.remote import Download, RemoteFile
 from fastmr.inputs.splits import Objects, Piece, Rules, Source, Split
 
@@ -53,7 +54,7 @@ def shares_of(
             packed += work
         elif isinstance(source, File):
             yield from _stretches(cluster, source, number, rules, size)
-        elif isinstance(source, ResultSource) and source.data.on_cluster:
+        elif isinstance(source, ResultSource) and isinstance(source.data, ClusterDataset):
             objects = rules.framing.objects
             splits = source.splits(number, rules) if objects else lines_of(source, number, rules)
             yield from map(only, splits)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from contextlib import closing
 from functools import partial
 
-from fastmr.engine.cluster.calls import Cluster
-from fastmr.engine.cluster.dataset import only, run_stage, task_size
-from fastmr.engine.cluster.shares import shares_of, weight
+from fastmr.cluster.calls import Cluster
+from fastmr.cluster.dataset import only, run_stage, task_size
+from fastmr.cluster.shares import shares_of, weight
 from fastmr.engine.dataset import Dataset
 from fastmr.engine.progress import Progress
 from fastmr.engine.releasing import releasing

@@ -8,9 +8,8 @@ from functools import partial
 from itertools import accumulate
 from typing import Any, TypeVar
 
-from fastmr import _core
-from fastmr.engine import threads
-from fastmr.engine.cluster.calls import (
+from fastmr import _core, threads
+from fastmr.cluster.calls import (
     ATTEMPTS,
     Call,
     Cluster,
@@ -19,8 +18,9 @@ from fastmr.engine.cluster.calls import (
     task_label,
     unreachable,
 )
-from fastmr.engine.cluster.keeper import Block, Receipt, here, keeper
-from fastmr.engine.cluster.transfer import Inbox, deliver, fetch, merge, read_block
+from fastmr.cluster.drafts import write_on_workers
+from fastmr.cluster.keeper import Block, Receipt, here, keeper
+from fastmr.cluster.transfer import Inbox, deliver, fetch, merge, read_block
 from fastmr.engine.dataset import AnySplit, Dataset
 from fastmr.engine.progress import Progress
 from fastmr.engine.releasing import releasing
@@ -95,8 +95,6 @@ def run_stage(
 class ClusterDataset(Dataset):
     """`each` and `resorted` run on workers. `stream` runs here, on sections that they merged."""
 
-    on_cluster = True
-
     def __init__(
         self,
         cluster: Cluster,
@@ -146,6 +144,9 @@ class ClusterDataset(Dataset):
             return run_stage(
                 self.cluster, phase, new_task, shares, form, self.settings, Ledger(), progress
             )
+
+    def write_parts(self, *arguments: Any) -> int:
+        return write_on_workers(self.cluster, self, *arguments)
 
     def consolidated(self, progress: Progress) -> ClusterDataset:
         """Have each thread merge its worker's runs into one, if sections would read much in vain.

@@ -1,0 +1,75 @@
+"""The mapper that takes a key and a value from a pattern's groups."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+from itertools import compress, count, repeat
+
+from fastmr import _core
+from fastmr.inputs.splits import Piece
+from fastmr.ledger import Ledger
+from fastmr.mappers.base import Demand, Mapper, Mapping
+from fastmr.mappers.extracting import Extracting
+from fastmr.readers import Reading
+
+
+class Regex(Mapper):
+    """Gives two groups, by number or name, of the first match of `pattern` in each line.
+
+    The key is group 1, or the whole match if there are no groups. With no `value`, it is 1; a
+    value that reads as a number is one. Lines that do not match are counted and passed over.
+    """
+
+    pattern: re.Pattern[str]
+    key: int | str
+    value: int | str | None
+
+    def __init__(
+        self,
+        pattern: str | re.Pattern[str],
+        key: int | str | None = None,
+        value: int | str | None = None,
+    ) -> None:
+        pattern = re.compile(pattern)
+        if not isinstance(pattern.pattern, str):
+            raise TypeError("lines are text, so the pattern must be a str, not bytes")
+        key = min(1, pattern.groups) if key is None else key
+        for group in (key, value):
+            if group not in (None, *range(pattern.groups + 1), *pattern.groupindex):
+                raise ValueError(f"the pattern {pattern.pattern!r} has no group {group!r}")
+        super().__init__(pattern=pattern, key=key, value=value)
+
+    def start(self, sink: _core.Sink, demand: Demand, ledger: Ledger) -> Mapping:
+        return _Matching(self, sink, demand, ledger)
+
+
+class _Matching(Extracting):
+    def __init__(self, regex: Regex, sink: _core.Sink, demand: Demand, ledger: Ledger) -> None:
+        super().__init__(sink, demand, ledger)
+        self._regex = regex
+
+    def map(self, piece: Piece) -> None:
+        found = list(map(self._regex.pattern.search, piece.chunk.lines()))
+        matches = list(filter(None, found))
+        indexes = cache(lambda: list(compress(count(), found)))
+        self.ledger.counters["UNMATCHED_LINES"] += len(found) - len(matches)
+        self.map_found(piece, matches, lambda index: indexes()[index])
+
+    def call(self, reading: Reading) -> None:
+        def column(group: int | str) -> list[str | None]:
+            return list(map(re.Match.group, reading.records, repeat(group)))
+
+        if self._regex.value is None:
+            self.stage.add_columns(column(self._regex.key), None)
+        else:
+            self.add_texts(column(self._regex.key), column(self._regex.value), self._read)
+
+    def _read(self, text: str | None) -> object:
+        from fastmr.tables import STANDARD_MISSING, is_missing, read_number
+
+        if text is not None and not self._demand.numbers:
+            return int(text) if text.isascii() and text.isdigit() and len(text) < 300 else text
+        return (
+            None if text is None or is_missing(text, STANDARD_MISSING) else read_number(text, ".")
+        )
