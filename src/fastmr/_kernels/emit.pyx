@@ -4,17 +4,22 @@ cimport cython
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
-from cpython.unicode cimport PyUnicode_AsUTF8AndSize
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DATA, PyUnicode_GET_LENGTH
 from libc.stdint cimport uint8_t, uint64_t
+from libc.string cimport memcpy
 
 from .batch cimport Sink, Stage
-from .keys cimport put_ordered, put_spellings, put_text_key
+from .bits cimport Span, load, span, uint128
+from .keys cimport TEXT_KEY, put_ordered, put_spellings, put_text_key
 from .memory cimport Bytes
 from .numbers cimport ENCODED, INTEGER, MISSING, Number, from_double, number, parse_number
 from .summary cimport FIRST, LEAST, MOST, ORDER, SUM
 from .values cimport DEEPEST, objects, put_object
 
 from fastmr.errors import excerpt
+
+cdef extern from "Python.h":
+    bint PyUnicode_IS_COMPACT_ASCII(object text)
 
 
 @cython.final
@@ -102,7 +107,9 @@ cdef class Emitter(Stage):
     cdef int emit(self, key, value) except -1:
         cdef Number amount = number(1, INTEGER)
         cdef const uint8_t* at
-        self.encode_key(key)
+        cdef Span brief = self.short_text_key(key)
+        if brief.size == 0:
+            self.encode_key(key)
         if self.needs != 0 and not self.read_number(value, &amount):
             if self.needs > 0 and self.needs & SUM:
                 value = checked_number(value)
@@ -112,7 +119,33 @@ cdef class Emitter(Stage):
                 if self.ordered:  # Fail now, while the record is known.
                     at, self.spare.size = self.value.data, 0
                     put_ordered(self.spare, self.spellings, &at)
+        if brief.size and amount.form != ENCODED:
+            self.out.kept.size += 16
+            return self.out.add(brief, amount, brief)
+        if brief.size:
+            self.key.assign(brief)
         return self.out.add_copy(self.key.view(), amount, self.value.view())
+
+    cdef inline Span short_text_key(self, key) noexcept:
+        """Encode the commonest kind of key where the batch keeps its bytes, or give no bytes.
+
+        Such a string lies behind its object's header and ends in 00. So its last 16 bytes can be
+        read whatever its size, and only the kind has to be put in front.
+        """
+        cdef uint8_t* out = self.out.kept.data + self.out.kept.size
+        cdef const uint8_t* last
+        cdef size_t size
+        if type(key) is not str or not PyUnicode_IS_COMPACT_ASCII(key):
+            return span(out, 0)
+        size = PyUnicode_GET_LENGTH(key)
+        last = <const uint8_t*>PyUnicode_DATA(key) + size - 15
+        if size > 14 or self.out.kept.size + 16 > self.out.kept.capacity or (
+            <uint128>under_two(load(last + 7)) << 64 | under_two(load(last - 1))
+        ) >> (127 - 8 * size) >> 1:
+            return span(out, 0)
+        memcpy(out, last, 16)
+        out[14 - size] = TEXT_KEY
+        return span(out + 14 - size, size + 2)
 
     cdef inline int read_number(self, value, Number* out) except -1:
         """False for a value that must travel as bytes."""
@@ -145,6 +178,11 @@ cdef class Emitter(Stage):
         at = self.spare.data
         put_ordered(self.key, self.spellings, &at)
         return put_spellings(self.key, self.spellings)
+
+
+cdef inline uint64_t under_two(uint64_t word) noexcept:
+    """The top bit of each ASCII byte that a key would have to escape."""
+    return ~((word & 0x7F7F7F7F7F7F7F7FULL) + 0x7E7E7E7E7E7E7E7EULL) & 0x8080808080808080ULL
 
 
 cdef inline int append_text(Bytes out, text) except -1:

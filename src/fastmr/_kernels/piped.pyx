@@ -50,6 +50,7 @@ cdef inline Pair cut(Span line, Span separator, size_t fields) noexcept nogil:
 
 cdef inline int write_line(Bytes out, Span key, Span separator, Span value) except -1 nogil:
     cdef uint8_t* at = out.reserve(key.size + separator.size + value.size + 1)
+    out.prefetch_room()
     at = copy(copy(copy(at, key), separator), value)
     at[0] = b"\n"
     return out.end_at(at + 1)

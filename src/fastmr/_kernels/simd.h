@@ -103,7 +103,10 @@ typedef struct {
 #define FM_INSTRUCTION_SET(name, target, width, flatten)                                         \
     target static void mark_##name(const uint8_t *data, size_t blocks, uint8_t low,              \
                                    uint8_t span, uint64_t *masks) {                              \
-        for (size_t i = 0; i < blocks; i++) masks[i] |= match_##name(data + 64 * i, low, span);  \
+        for (size_t i = 0; i < blocks; i++) {                                                    \
+            __builtin_prefetch(data + 64 * i + 8192, 0, 2); /* The hardware stops at pages. */   \
+            masks[i] |= match_##name(data + 64 * i, low, span);                                  \
+        }                                                                                        \
     }                                                                                            \
     target static size_t flatten_##name(const uint64_t *masks, size_t blocks, uint32_t *out) {   \
         return flatten(masks, blocks, out);                                                      \

@@ -24,7 +24,7 @@ from fastmr import _core
 from fastmr.cluster.entry import Answer, door
 from fastmr.cluster.keeper import Receipt
 from fastmr.cluster.transfer import Lost, Places
-from fastmr.engine.channel import CodePickler
+from fastmr.engine.pickling import CodePickler
 from fastmr.engine.runs import Run, Scratch
 from fastmr.engine.settings import LEAST_MEMORY, Settings
 from fastmr.errors import FastmrError, InputError, JobError, excerpt, harmless

@@ -3,27 +3,22 @@
 from __future__ import annotations
 
 import io
-import linecache
-import marshal
 import os
 import pickle
 import socket
 import struct
 from collections.abc import Callable
-from functools import lru_cache
-from types import CodeType
+from contextlib import suppress
+from functools import cache
 from typing import Any, NamedTuple, TypeVar
 from weakref import WeakValueDictionary
 
-import cloudpickle
-
-from fastmr.context import SCRIPT_MODULE
 from fastmr.engine.runs import Scratch
 from fastmr.errors import FastmrError
 from fastmr.threads import POLL_SECONDS
 
 HEADER = struct.Struct("<QI")  # The pickle's size, and how many files follow.
-CACHED_FUNCTION = type(lru_cache(len))
+PLAIN_PACKAGES = {"builtins", "collections", "fastmr", "functools", "re"}
 
 Value = TypeVar("Value")
 
@@ -37,8 +32,18 @@ class Message(NamedTuple):
 
     @classmethod
     def of(cls, content: object) -> Message:
+        """Importing cloudpickle takes a fifth of a worker's start, so it waits for a need."""
+        with suppress(Exception):
+            return cls._pickled(content, _PlainPickler)
+        from fastmr.engine.pickling import CodePickler
+
+        return cls._pickled(content, CodePickler)
+
+    @classmethod
+    def _pickled(cls, content: object, kind: type[Any]) -> Message:
         buffer = io.BytesIO()
-        pickler = _Pickler(buffer)
+        pickler = _with_files(kind)(buffer, pickle.HIGHEST_PROTOCOL)
+        pickler.files = []
         pickler.dump(content)
         return cls(buffer.getvalue(), pickler.files)
 
@@ -50,43 +55,28 @@ def _file_at(index: int) -> Scratch:
     raise NotImplementedError("only a Message can be unpickled with its files")
 
 
-def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> object:
-    return lru_cache(**parameters)(function)
-
-
-def _code(marshalled: bytes, source: Any) -> CodeType:
-    code: CodeType = marshal.loads(marshalled)
-    if source:
-        linecache.cache[code.co_filename] = source
-    return code
-
-
-class CodePickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """Mends two gaps in cloudpickle: a script's cached functions, and what tracebacks show."""
+class _PlainPickler(pickle.Pickler):
+    """Refuses whatever may be users' code."""
 
     def reducer_override(self, value: Any) -> Any:
-        if type(value) is CACHED_FUNCTION and (
-            value.__module__ in ("__main__", SCRIPT_MODULE) or "<" in value.__qualname__
-        ):
-            return _cached, (value.__wrapped__, value.cache_parameters())
-        if type(value) is not CodeType:
-            return super().reducer_override(value)
-        # Unlike cloudpickle, marshal keeps the file's name. A notebook's cell has to come along.
-        source = linecache.cache.get(value.co_filename, ())
-        in_no_file = len(source) > 1 and source[1] is None
-        return _code, (marshal.dumps(value), in_no_file and source)
+        module = getattr(value, "__module__", None) or "builtins"
+        if module.partition(".")[0] not in PLAIN_PACKAGES:
+            raise pickle.PicklingError
+        return NotImplemented
 
 
-class _Pickler(CodePickler):
-    def __init__(self, buffer: io.BytesIO) -> None:
-        super().__init__(buffer)
-        self.files: list[Scratch] = []
+@cache
+def _with_files(base: type[Any]) -> type[Any]:
+    """A kind of pickler that lists spill files in `files`."""
 
-    def reducer_override(self, value: object) -> Any:
-        if not isinstance(value, Scratch):
-            return super().reducer_override(value)
-        self.files.append(value)
-        return _file_at, (len(self.files) - 1,)
+    class Pickler(base):  # type: ignore[misc]
+        def reducer_override(self, value: object) -> Any:
+            if not isinstance(value, Scratch):
+                return super().reducer_override(value)
+            self.files.append(value)
+            return _file_at, (len(self.files) - 1,)
+
+    return Pickler
 
 
 class _Unpickler(pickle.Unpickler):

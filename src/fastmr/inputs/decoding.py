@@ -15,6 +15,7 @@ Read = Callable[[int], bytes]
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 PLAIN_SEPARATORS = (None, b",", b";")
 _SPLITTABLE = ("gb", "big5", "cp932", "cp949", "cp950", "cp125", "euc_", "iso8859", "shift_jis")
+_DECODED_AT_ONCE = 24 << 10  # Larger strings would each take fresh pages from the system.
 
 # UTF-32's little-endian mark starts with UTF-16's, so it comes first.
 _MARKS = {
@@ -131,11 +132,6 @@ def is_splittable(codec: str | None) -> bool:
     return codec is not None and codec.startswith(_SPLITTABLE)
 
 
-def to_utf8(data: Any, codec: str) -> bytes:
-    """Whole lines of a splittable codec. What does not decode is treated as by `transcoded`."""
-    return str(data, codec, "fastmr.mark").encode(errors="surrogatepass")
-
-
 def _mark_undecodable(error: UnicodeError) -> tuple[str, int]:
     return "\udcff", cast("UnicodeDecodeError", error).end
 
@@ -153,7 +149,7 @@ def transcoded(read: Read, codec: str, name: str) -> Read:
 
     def read_utf8(size: int) -> bytes:
         while True:
-            data = read(size)
+            data = read(min(size, _DECODED_AT_ONCE))
             try:
                 text = decoder.decode(data, final=not data)
             except UnicodeError as error:

@@ -11,7 +11,6 @@ from fastmr.inputs.decoding import (
     PLAIN_SEPARATORS,
     codec_of,
     is_splittable,
-    to_utf8,
 )
 from fastmr.inputs.splits import (
     HEAD_SIZE,
@@ -24,7 +23,7 @@ from fastmr.inputs.splits import (
     Split,
     quoting_separator,
 )
-from fastmr.inputs.streams import Stream
+from fastmr.inputs.streams import Stream, to_utf8
 
 if TYPE_CHECKING:
     from fastmr.tables import Layout
@@ -82,7 +81,7 @@ class File(Stream):
         if rules.portable and is_splittable(codec) and self.size > 4 * LONG_HEAD_SIZE:
 
             def peek(size: int) -> bytes:  # UTF-8 is at least half as long.
-                return to_utf8(self.window(0, 2 * size + SLACK), codec)
+                return bytes(to_utf8(self.window(0, 2 * size + SLACK), codec, self.name))
 
             layout = rules.layout(peek, self.name)
             if quoting_separator(layout) in PLAIN_SEPARATORS:
@@ -150,9 +149,9 @@ class Range(Split):
         if piece and self._first and self.layout:
             piece.titles = self.layout.titles
         if piece and self.rules.encoding:
-            text = to_utf8(piece.chunk, self.rules.encoding)
+            text = to_utf8(piece.chunk, self.rules.encoding, piece.name)
             piece.verify()
-            piece.chunk = _core.Chunk.of(text)
+            piece.chunk = text
         if piece:
             yield piece
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import count
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from fastmr.tables import Layout
 
 MOST_ROOM = 8 << 20  # A buffer for more than a split grows only as the bytes come.
-LONGEST_READ = 256 << 10  # What a codec gives is then still in the cache when it is copied.
+LONGEST_READ = 128 << 10  # What a codec gives is then still in the cache when it is copied.
 
 
 class Stream(Source):
@@ -133,6 +134,11 @@ class _Buffer:
         if len(self.chunk):
             return bytes(self.take(len(self.chunk)))
         return b"" if self.ended else self._read(size)
+
+
+def to_utf8(stored: _core.Chunk, codec: str, name: str) -> _core.Chunk:
+    """Transcode whole lines."""
+    return _Buffer(transcoded(io.BytesIO(stored).read, codec, name)).fill(4 * len(stored) + 1)
 
 
 def cut_text(read: Read, name: str, rules: Rules) -> Iterator[Piece]:
