@@ -355,6 +355,7 @@ cdef class Combiner(Stage):
         with nogil:
             self.empty_table()
             self.table.shrink()
+            self.enter(FILLING)  # More pairs may come, and no other mode makes room for them.
             if self.shared:
                 self.deliver_parcels()
 

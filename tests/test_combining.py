@@ -1,0 +1,112 @@
+"""Input large enough to take the tables through all their modes, against plain Python."""
+
+import random
+import unicodedata
+from collections import Counter, defaultdict
+from fractions import Fraction
+from functools import cache
+
+import pytest
+from trials import word_counts
+
+import fastmr as fm
+
+SMALL = {"memory": "16MB", "workers": 2}
+NUMBERS = [
+    *("1", "-7", "3", "3.0", "3.000", "0.1", "-0.25", "1e-30", "NA", "", "999999999999999999"),
+    *("-99999999999999999.9", "9223372036854775807", "0.000000001", "12345.678901234567"),
+]
+SPELLINGS = [
+    "{}",
+    "{}",
+    "{}",
+    " {} ",
+    "\xe9{}",
+    "e\u0301{}",
+    "a key that is too long for a slot {}",
+]
+
+
+def phases(pick, rows):
+    """Keys that fill a table, keep it frozen, have it bypassed and uncombined, and then repeat."""
+    yield from (pick(500) for _ in range(rows // 8))
+    yield from (pick(3000) if pick(4) else pick(10**5) for _ in range(rows // 4))
+    yield from range(10**6, 10**6 + rows // 2)
+    yield from (pick(3) for _ in range(rows // 8))
+
+
+@cache
+def rows_and_groups(seed, count):
+    chance = random.Random(seed)
+    rows = [
+        (chance.choice(SPELLINGS).format(key), chance.choice(NUMBERS[: 1 + key % 16]))
+        for key in phases(chance.randrange, count)
+    ]
+    for size in (65_534, 65_535, 65_536) * 3:
+        rows.insert(chance.randrange(count), ("k" * size, chance.choice(NUMBERS)))
+    rows += [("full tallies", "9223372036854775807")] * 70_000
+    rows += [("wide sums", "999999999999999999"), ("wide sums", "0.000001")] * 35_000
+
+    groups = defaultdict(list)
+    for key, text in rows:
+        values = groups[unicodedata.normalize("NFC", key.strip())]
+        if text not in ("", "NA"):
+            values.append(text)
+    return "".join(f"{key}\t{text}\n" for key, text in rows), sorted(groups.items())
+
+
+@cache
+def answers(texts):
+    if not texts:
+        return dict.fromkeys(["Sum", "Mean", "Min", "Max", "Median"]) | NOTHING
+    counts = Counter(texts)
+    exact = {text: int(text) if text.lstrip("-").isdigit() else Fraction(text) for text in counts}
+    total = sum(exact[text] * count for text, count in counts.items())
+    rising = sorted(counts, key=lambda text: (exact[text], type(exact[text]) is not int))
+    coarsest = {exact[text]: exact[text] for text in reversed(rising)}
+    values = [coarsest[exact[text]] for text in rising for _ in range(counts[text])]
+    lower, upper = values[(len(values) - 1) // 2], values[len(values) // 2]
+    found = {
+        "Count": len(values),
+        "Sum": total,
+        "Mean": Fraction(total, len(values)),
+        "Min": values[0],
+        "Max": values[-1],
+        "Median": lower if len(values) % 2 else Fraction(lower + upper, 2),
+        "CountDistinct": len(coarsest),
+    }
+    return {name: value if type(value) is int else float(value) for name, value in found.items()}
+
+
+NOTHING = {"Count": 0, "CountDistinct": 0}
+
+
+def check_table(names, path, groups, **options):
+    reducers = tuple(getattr(fm, name)() for name in names)
+    with pytest.warns(match="missing values"):
+        result = fm.Job(fm.Fields(0, 1, sep="\t", header=False), reducers).run(path, **options)
+    for pair, (key, texts) in zip(result, groups, strict=True):
+        expected = answers(tuple(texts))
+        assert repr(pair) == repr((key, tuple(expected[name] for name in names)))
+    return result
+
+
+@pytest.mark.parametrize("names", ["Count Sum Mean", "Min Sum Max", "Median CountDistinct"])
+def test_numbers_of_all_forms(names, save):
+    text, groups = rows_and_groups(0, 240_000)
+    assert check_table(names.split(), save(text), groups, **SMALL).counters["SPILLS"]
+
+
+def test_tables_are_given_up_and_tried_again(save):
+    unique = " ".join(map("{:x}".format, range(800_000)))
+    line = "a b " * 500 + "\n"
+    result = fm.WordCount().run(save(unique.replace("0 ", "0\n") + "\n" + line * 12_000), **SMALL)
+    assert result.to_dict() == Counter(unique.split()) + Counter(a=6_000_000, b=6_000_000)
+    assert result.counters["COMBINE_OUTPUT_RECORDS"] < 10_000_000
+
+
+def test_a_long_record_empties_a_frozen_table(save):
+    pick = random.Random(0).randrange
+    keys = (pick(3000) if pick(4) else pick(10**5) for _ in range(60_000))
+    text = ("".join(f"{'k' * (key % 30)}{key}\n" for key in keys) + "x" * 1_500_000 + "\n") * 4
+    assert list(fm.WordCount().run(save(text), **SMALL)) == word_counts(text)
