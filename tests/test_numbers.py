@@ -99,9 +99,15 @@ def test_several_reducers_share_a_pass(rows, engine):
     assert list(engine.run(job, text_of(rows))) == reduced(rows, summary, (None, None, None, 0))
 
 
-@given(
-    tables(everyday | st.just("NA")) | tables(integers | st.floats(-9e9, 9e9).map(repr)), engines
+close = st.builds(
+    "{}{}{}".format,
+    st.sampled_from(["", "-"]),
+    st.sampled_from(["0.1000000000000000", "1.000000000000000111", "9007199254740992.", "3."]),
+    st.text("019", min_size=1, max_size=3),
 )
+
+
+@given(any_table | tables(close | integers), engines)
 def test_medians(rows, engine):
     def middle(texts):
         exact = median(map(Fraction, texts))
@@ -110,6 +116,16 @@ def test_medians(rows, engine):
     result = engine.run(fm.Job(fm.Fields(0, 1), fm.Median()), text_of(rows))
     found = [(key, value if value is None else float(value)) for key, value in result]
     assert found == reduced(rows, middle)
+
+
+@given(tables(close) | tables(close | numbers), engines)
+def test_decimals_that_round_to_one_float_are_distinct(rows, engine):
+    def summary(texts):
+        return len(set(map(Fraction, texts))), float(max(map(Fraction, texts))), number(texts[0])
+
+    job = fm.Job(fm.Fields(0, 1), (fm.CountDistinct(), fm.Max(), fm.First()))
+    found = [(key, (n, float(most), one)) for key, (n, most, one) in engine.run(job, text_of(rows))]
+    assert found == reduced(rows, summary)
 
 
 @given(tables(everyday | integers | st.sampled_from(["NA", "x", "1.0", "01", "2-1"])), engines)

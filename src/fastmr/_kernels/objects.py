@@ -97,6 +97,16 @@ def floor_and_excess(number: int | Fraction) -> tuple[float, bytes]:
     return floor, int(steps * 256**FRACTION_BYTES).to_bytes(FRACTION_BYTES)
 
 
+def whole_and_digits(number: Unrounded) -> tuple[int, bytes]:
+    """A decimal's floor, and a byte for each digit of the rest."""
+    whole, rest = divmod(number.numerator, number.denominator)
+    digits = bytearray()
+    while rest:
+        digit, rest = divmod(10 * rest, number.denominator)
+        digits.append(digit)
+    return whole, bytes(digits)
+
+
 def _is_finite(number: Any) -> bool:
     return bool(number == number and abs(number) != math.inf)
 

@@ -18,9 +18,9 @@ from .bits cimport (
 )
 from .keys cimport END_OF_KEY, group_size, put_ordered
 from .memory cimport Bytes
-from .numbers cimport ENCODED, MISSING, Number, number
+from .numbers cimport BINARY, DECIMAL, ENCODED, INTEGER, MISSING, Number, number
 from .summary cimport FIRST, SUM, summarise
-from .values cimport read_integer, zigzag
+from .values cimport PICKLE, objects, put_object, read_integer, read_object, zigzag
 
 
 @cython.final
@@ -92,22 +92,29 @@ cdef class ValueOrderer(Stage):
     """Passes on each counted pair's summary twice.
 
     `group | 00 | spellings` sums up the whole key and sorts first. `group | value` counts how
-    often each value came.
+    often each value came. A decimal from text is ordered unrounded: as the integer below it, and
+    then a byte for each digit of the rest.
     """
 
     cdef int needs
-    cdef Bytes key, shown, spellings, summary
+    cdef Bytes key, shown, spellings, summary, fraction
 
     def __init__(self, Sink sink, int needs):
         super().__init__(sink)
         self.needs = needs
         self.key, self.shown, self.spellings, self.summary = Bytes(), Bytes(), Bytes(), Bytes()
+        self.fraction = Bytes()
 
     cdef int take(self, Batch batch) except -1 nogil:
         cdef size_t i
         for i in range(batch.count):
             self.order(batch.keys[i], batch.values[i])
         return self.out.send()
+
+    def flush(self):
+        """Also gives back the room that a long record took."""
+        self.key, self.shown, self.summary = Bytes(), Bytes(), Bytes()
+        Stage.flush(self)
 
     cdef int order(self, Span key, Span counted) except -1 nogil:
         cdef const uint8_t* at = counted.data
@@ -131,9 +138,41 @@ cdef class ValueOrderer(Stage):
             self.out.add_record(self.key.view(), self.summary.view())
         if amount.form == MISSING:
             return 0
-        put_value(self.shown, amount, value)
+        self.fraction.size = 0
+        if DECIMAL <= amount.form < BINARY:
+            cut_fraction(&amount, self.fraction)
+        if amount.form == ENCODED and value.data[0] == PICKLE:
+            self.show_pickle(value)
+        else:
+            put_value(self.shown, amount, value)
         at, self.key.size = self.shown.data, group.size
         put_ordered(self.key, self.spellings, &at)
+        self.key.append(self.fraction.view())
         for _repeat in range(repeats):
             self.out.add_record(self.key.view(), self.summary.view())
         return 0
+
+    cdef int show_pickle(self, Span value) except -1 with gil:
+        cdef const uint8_t* at = value.data
+        cdef bytes digits
+        found = read_object(&at)
+        if type(found) is not objects().Unrounded:
+            return self.shown.append(value)
+        whole, digits = objects().whole_and_digits(found)
+        self.fraction.extend(<const char*>digits, len(digits))
+        return put_object(self.shown, whole)
+
+
+cdef int cut_fraction(Number* decimal, Bytes out) except -1 nogil:
+    """Leave the floor, and write the digits of the rest without the zeros at their end."""
+    cdef size_t place = decimal.form - DECIMAL
+    cdef uint8_t* digits = out.reserve(place)
+    cdef int64_t whole = decimal.digits, digit
+    while place:
+        place -= 1
+        digit = whole % 10  # As in C, so it may be negative.
+        whole, digits[place] = whole // 10 - (digit < 0), digit + 10 * (digit < 0)
+        if digit and not out.size:
+            out.size = place + 1
+    decimal[0] = number(whole, INTEGER)
+    return 0

@@ -11,7 +11,8 @@ from .memory cimport Bytes
 from .numbers cimport INTEGER, Exact, exact
 from .summary cimport ORDER, SUM, Summary
 from .values cimport (
-    FLOAT, NONE, TUPLE, put_integer, put_rounded, put_tagged, read_double, read_exact, read_tag,
+    FLOAT, NONE, PICKLE, TUPLE, objects, put_integer, put_object, put_rounded, put_tagged,
+    read_double, read_exact, read_object, read_tag,
 )
 
 cdef enum Answer:
@@ -119,16 +120,19 @@ cdef class Reduced(Fold):
             else:
                 self.summary.absorb(self.source.value)
             self.more = self.source.advance()
-        return 0
+        return self.end_value()
 
     cdef int count_value(self, Span value) except -1 nogil:
         """Take the next of a key's values in order. Their total count is known by now."""
-        cdef uint64_t start = self.seen
         if not same(value, self.previous.view()):
+            self.end_value()
             self.previous.assign(value)
             self.distinct += 1
-        self.one.clear()
-        self.one.absorb(self.source.value)
+        return self.one.absorb(self.source.value)
+
+    cdef inline int end_value(self) except -1 nogil:
+        """Equal values count as one, the least: 3 and not 3.0, however they were combined."""
+        cdef uint64_t start = self.seen
         self.seen += self.one.count
         if self.one.least.size and self.summary.needs & SUM:
             if start <= (self.summary.count - 1) // 2 < self.seen:
@@ -136,9 +140,11 @@ cdef class Reduced(Fold):
                 self.middle.add(self.lower.view())
             if start <= self.summary.count // 2 < self.seen:
                 self.middle.add(self.one.least.view())
+        self.one.clear()
         return 0
 
     cdef int write_answer(self, Answer answer, Bytes out) except -1 nogil:
+        cdef Span first
         if answer == COUNT or answer == DISTINCT:
             return put_integer(out, self.summary.count if answer == COUNT else self.distinct)
         if self.summary.count == 0:
@@ -148,24 +154,27 @@ cdef class Reduced(Fold):
         if answer == MEAN or answer == SINGLE_MEAN:
             return self.summary.write_mean(out, answer == SINGLE_MEAN)
         if answer == MINIMUM:
-            return put_final(out, self.summary.least.view())
+            return self.put_final(out, self.summary.least.view())
         if answer == MAXIMUM:
-            return put_final(out, self.summary.most.view())
+            return self.put_final(out, self.summary.most.view())
         if answer == EARLIEST:
-            return out.append(after(self.summary.first.view(), 1 + self.summary.first.data[0]))
+            first = self.summary.first.view()
+            return self.put_final(out, after(first, 1 + first.data[0]))
         if is_nan(self.summary.least.view()):  # NaN is the least wherever there is one.
             return out.append(self.summary.least.view())
         if self.summary.count % 2:
-            return put_final(out, self.lower.view())
+            return self.put_final(out, self.lower.view())
         self.middle.count = 2
         return self.middle.write_mean(out, False)
+
+    cdef int put_final(self, Bytes out, Span value) except -1 nogil:
+        cdef const uint8_t* at = value.data
+        cdef Exact number = exact(0, INTEGER)
+        if value.data[0] == PICKLE and self.summary.needs & (SUM | ORDER):  # It may be Unrounded.
+            with gil:
+                return put_object(out, objects().rounded(read_object(&at)))
+        return put_rounded(out, number) if read_exact(&at, &number) else out.append(value)
 
 
 cdef inline bint is_nan(Span value) noexcept nogil:
     return read_tag(&value.data) == FLOAT and isnan(read_double(&value.data))
-
-
-cdef int put_final(Bytes out, Span value) except -1 nogil:
-    cdef const uint8_t* at = value.data
-    cdef Exact number = exact(0, INTEGER)
-    return put_rounded(out, number) if read_exact(&at, &number) else out.append(value)

@@ -14,7 +14,7 @@ from .numbers cimport (
     ENCODED, INCOMPARABLE, INTEGER, MISSING, add_exactly, compare, divide, exact, widened,
 )
 from .values cimport (
-    INT, PICKLE, TEXT, exact_object, is_small_integer, objects, put_double, put_exact, put_object,
+    INT, TEXT, exact_object, is_small_integer, objects, put_double, put_exact, put_object,
     put_rounded, read_exact, read_integer, read_object, read_value,
 )
 
@@ -33,27 +33,16 @@ cdef int summarise(
     for bit in range(3):
         part = SUM << bit  # then LEAST, then MOST
         if needs & part and amount.form == ENCODED:
-            put_shown(out, value, part != SUM and needs & SUM)
+            out.append(value)
         elif needs & part:
             times = count if part == SUM else 1
             put_exact(out, exact(<int128>amount.digits * times, amount.form))
     if needs & FIRST:
         out.append_sized(origin)
         if amount.form == ENCODED:
-            return put_shown(out, value, needs & SUM)
+            return out.append(value)
         put_rounded(out, widened(amount))
     return 0
-
-
-cdef inline int put_shown(Bytes out, Span value, bint may_be_unrounded) except -1 nogil:
-    """Only a sum needs every digit of a decimal that is too long for the kernels."""
-    if may_be_unrounded and value.data[0] == PICKLE:
-        return put_rounded_pickle(out, value)
-    return out.append(value)
-
-
-cdef int put_rounded_pickle(Bytes out, Span value) except -1 with gil:
-    return put_object(out, objects().rounded(read_object(&value.data)))
 
 
 @cython.final
