@@ -112,6 +112,19 @@ def test_regex_counts_the_lines_that_do_not_match(save):
     assert result.counters["UNMATCHED_LINES"] == 2
 
 
+def test_regex_needs_to_be_told_of_a_decimal_comma():
+    def total(*lines, **options):
+        job = fm.Job(fm.Regex(r"(\w) (.+)", 1, 2, **options), fm.Sum())
+        return job.run(fm.records(lines)).to_dict()["a"]
+
+    assert total("a 1,234.5", "a 1,000,000", "a 1.250") == 1_001_235.75
+    assert total("a 1,234", "a 1.5", decimal=".") == 1235.5
+    assert total("a 1,234", "a 1.000", "a 2,5", decimal=",") == 1003.734
+    for number in ("1,234", "12,5"):
+        with pytest.raises(fm.InputError, match=r'line 2: .*give Regex decimal=","'):
+            total("a 1", f"a {number}")
+
+
 def test_regex_defaults():
     lines = fm.records(["x a1", "a2 b3"])
     assert list(fm.Job(fm.Regex(r"a\d")).run(lines)) == [("a1", 1), ("a2", 1)]

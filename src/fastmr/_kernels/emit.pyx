@@ -64,7 +64,7 @@ cdef class Emitter(Stage):
             self.position = position
             self.emit(keys[position], 1 if values is None else values[position])
 
-    def add_texts(self, list keys, list texts, fallback):
+    def add_texts(self, list keys, list texts, fallback, str decimal):
         """Pairs whose values are still text (a str, a buffer or None).
 
         `fallback(text)` reads all but plain numbers, and may give NotImplemented to drop a pair.
@@ -72,6 +72,7 @@ cdef class Emitter(Stage):
         cdef Py_ssize_t position
         cdef Number amount
         cdef Py_buffer view
+        cdef uint8_t mark = ord(decimal)
         for position in range(len(keys)):
             self.position = position
             text = texts[position]
@@ -84,7 +85,7 @@ cdef class Emitter(Stage):
                     self.spare.extend(view.buf, view.len)
                 finally:
                     PyBuffer_Release(&view)
-            if self.spare.size and parse_number(self.spare.view(), b".", &amount):
+            if self.spare.size and parse_number(self.spare.view(), mark, &amount):
                 self.encode_key(keys[position])
                 self.out.add_copy(self.key.view(), amount, self.key.view())
             elif (value := fallback(text)) is not NotImplemented:

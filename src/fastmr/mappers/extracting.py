@@ -30,7 +30,9 @@ class Extracting(Calling):
         self.map_reading(Reading.of(piece, records, offset))
         del self._text
 
-    def add_texts(self, keys: list[Any], texts: list[Any], read: Callable[[Any], object]) -> None:
+    def add_texts(
+        self, keys: list[Any], texts: list[Any], read: Callable[[Any], object], decimal: str = "."
+    ) -> None:
         def checked(text: Any) -> object:
             try:
                 return as_value(read(text), self._demand)
@@ -39,4 +41,4 @@ class Extracting(Calling):
                 self.ledger.bad_record(problem, self._text(), self.file(), self.line)  # type: ignore[arg-type]
                 return NotImplemented
 
-        self.stage.add_texts(keys, texts, checked)
+        self.stage.add_texts(keys, texts, checked, decimal)

@@ -59,8 +59,7 @@ class Fields(Mapper):
                 raise ValueError(f"a file with no header has no column {column!r}: give a position")
         if sep is not None and (not sep or any(char in sep for char in '\r\n"')):
             raise ValueError(f"sep must be text with no line break or quote, not {sep!r}")
-        if decimal not in (None, ".", ","):
-            raise ValueError(f'decimal must be "." or ",", not {decimal!r}')
+        check_decimal(decimal)
         marks = (missing,) if isinstance(missing, str) else tuple(map(str, missing))
         spelling.require_text(sep, *marks)
         super().__init__(
@@ -116,6 +115,11 @@ class Fields(Mapper):
         return _Rows(sink, demand, ledger)
 
 
+def check_decimal(decimal: object) -> None:
+    if decimal not in (None, ".", ","):
+        raise ValueError(f'decimal must be "." or ",", not {decimal!r}')
+
+
 def _check_column(column: object) -> None:
     if column is ... or (isinstance(column, str) and column.strip()):
         return
@@ -129,7 +133,7 @@ def _clean_key(key: str) -> str:
 
 
 def as_value(number: object, demand: Demand) -> object:
-    """A number read from text, as the kernels take it. Only a sum needs every digit."""
+    """A number read from text, as the kernels take it. Sums and orders need every digit."""
     if number is None or isinstance(number, int | str):
         return number
     exact = _core.Unrounded(number)  # type: ignore[call-overload]
@@ -137,7 +141,8 @@ def as_value(number: object, demand: Demand) -> object:
         nearest = float(exact)
     except OverflowError:
         raise BadRecord("the number is too large for floating point") from None
-    return exact if demand.aggregate and demand.aggregate.needs & _core.NEEDS_SUM else nearest
+    needs = demand.aggregate.needs if demand.aggregate else 0
+    return exact if needs & (_core.NEEDS_SUM | _core.NEEDS_ORDER) else nearest
 
 
 class _Rows(Mapping):

@@ -7,10 +7,12 @@ from functools import cache
 from itertools import compress, count, repeat
 
 from fastmr import _core
+from fastmr.errors import BadRecord, excerpt
 from fastmr.inputs.splits import Piece
 from fastmr.ledger import Ledger
 from fastmr.mappers.base import Demand, Mapper, Mapping
 from fastmr.mappers.extracting import Extracting
+from fastmr.mappers.fields import check_decimal
 from fastmr.readers import Reading
 
 
@@ -19,18 +21,23 @@ class Regex(Mapper):
 
     The key is group 1, or the whole match if there are no groups. With no `value`, it is 1; a
     value that reads as a number is one. Lines that do not match are counted and passed over.
+    A number whose comma may be its decimal mark is a bad record unless `decimal` is given.
     """
 
     pattern: re.Pattern[str]
     key: int | str
     value: int | str | None
+    decimal: str | None
 
     def __init__(
         self,
         pattern: str | re.Pattern[str],
         key: int | str | None = None,
         value: int | str | None = None,
+        *,
+        decimal: str | None = None,
     ) -> None:
+        check_decimal(decimal)
         pattern = re.compile(pattern)
         if not isinstance(pattern.pattern, str):
             raise TypeError("lines are text, so the pattern must be a str, not bytes")
@@ -38,7 +45,7 @@ class Regex(Mapper):
         for group in (key, value):
             if group not in (None, *range(pattern.groups + 1), *pattern.groupindex):
                 raise ValueError(f"the pattern {pattern.pattern!r} has no group {group!r}")
-        super().__init__(pattern=pattern, key=key, value=value)
+        super().__init__(pattern=pattern, key=key, value=value, decimal=decimal)
 
     def start(self, sink: _core.Sink, demand: Demand, ledger: Ledger) -> Mapping:
         return _Matching(self, sink, demand, ledger)
@@ -47,7 +54,7 @@ class Regex(Mapper):
 class _Matching(Extracting):
     def __init__(self, regex: Regex, sink: _core.Sink, demand: Demand, ledger: Ledger) -> None:
         super().__init__(sink, demand, ledger)
-        self._regex = regex
+        self._regex, self._decimal = regex, regex.decimal or "."
 
     def map(self, piece: Piece) -> None:
         found = list(map(self._regex.pattern.search, piece.chunk.lines()))
@@ -63,13 +70,19 @@ class _Matching(Extracting):
         if self._regex.value is None:
             self.stage.add_columns(column(self._regex.key), None)
         else:
-            self.add_texts(column(self._regex.key), column(self._regex.value), self._read)
+            keys, texts = column(self._regex.key), column(self._regex.value)
+            self.add_texts(keys, texts, self._read, self._decimal)
 
     def _read(self, text: str | None) -> object:
-        from fastmr.tables import STANDARD_MISSING, is_missing, read_number
+        from fastmr.tables import STANDARD_MISSING, is_missing, read_number, readings
 
         if text is not None and not self._demand.numbers:
             return int(text) if text.isascii() and text.isdigit() and len(text) < 300 else text
-        return (
-            None if text is None or is_missing(text, STANDARD_MISSING) else read_number(text, ".")
-        )
+        if text is None or is_missing(text, STANDARD_MISSING):
+            return None
+        if not self._regex.decimal and ("," in text or "，" in text) and "," in readings(text):
+            raise BadRecord(
+                f'the comma in {excerpt(text)} may be a decimal mark: give Regex decimal="," '
+                'if it is, or decimal="." if it sets off thousands'
+            )
+        return read_number(text, self._decimal)

@@ -1,7 +1,7 @@
 """Tables as people save them: settle a file's layout once, then read its unusual rows."""
 
 from fastmr.tables.layout import NO_QUOTES, RFC_4180, STANDARD_MISSING, WHOLE_FIELD, Layout, Wanted
-from fastmr.tables.numbers import read_number
+from fastmr.tables.numbers import read_number, readings
 from fastmr.tables.sample import split_line
 from fastmr.tables.settling import settle, settle_csv
 from fastmr.tables.values import is_missing, read_row
@@ -16,6 +16,7 @@ __all__ = [
     "is_missing",
     "read_number",
     "read_row",
+    "readings",
     "settle",
     "settle_csv",
     "split_line",
