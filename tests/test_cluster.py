@@ -367,3 +367,14 @@ def test_clusters_that_cannot_be_used(save, start_cluster):
 def test_the_command(client, cli, save):
     done = cli("wordcount", save(TEXT).name, "--cluster", client.scheduler.address)
     assert (done.stdout.decode(), done.errors) == (tsv(word_counts(TEXT)), "")
+
+
+@pytest.mark.parametrize("options", [["-k", "n", "-n"], ["-k", "x", "-r", "-u"]])
+def test_sorting_files_that_share_a_header(options, client, cli, save):
+    for file in range(4):
+        rows = (f"{row * 7919 % 1000},{row % 97},{file}\n" for row in range(100_000))
+        save("n,x,file\n" + "".join(rows), f"tables/{file}.csv")
+    local = cli("sort", *options, "tables")
+    spread = cli("sort", *options, "tables", "--cluster", client.scheduler.address)
+    assert spread.stdout.count(b"n,x") == 1 and "3 title lines" in spread.errors
+    assert spread.stdout == local.stdout

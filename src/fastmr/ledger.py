@@ -26,6 +26,7 @@ class Ledger:
         self.counters: Counter[str] = Counter()
         self.order: tuple[int, ...] = ()  # The place in the input of the split at hand.
         self._places: list[tuple[tuple[int, ...], str]] = []  # The earliest, in input order.
+        self._heads: set[bytes] = set()
 
     def bad_record(self, problem: str, text: object, path: str, line: Callable[[], int]) -> None:
         """Raise, or note that the record was skipped. Finding its line can be slow."""
@@ -41,6 +42,12 @@ class Ledger:
     def _note(self, places: list[tuple[tuple[int, ...], str]]) -> None:
         self._places = sorted(self._places + places, key=lambda place: place[0])[:PLACES_SHOWN]
 
+    def note_head(self, lines: bytes) -> None:
+        """Of a header that files share, one is kept. The others count as titles."""
+        if lines in self._heads:
+            self.counters["TITLE_LINES"] += 1 + lines.count(b"\n")
+        self._heads.add(lines)
+
     @contextmanager
     def timing(self, phase: str) -> Iterator[None]:
         start = time.perf_counter()
@@ -50,6 +57,8 @@ class Ledger:
     def add(self, other: Ledger) -> None:
         self.counters.update(other.counters)
         self._note(other._places)
+        for lines in other._heads:
+            self.note_head(lines)
 
     def summary(self) -> str | None:
         """Tell what was passed over, if anything was."""

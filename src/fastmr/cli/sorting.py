@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from argparse import ArgumentParser, Namespace
 
 import fastmr as fm
@@ -37,7 +38,11 @@ def sort(arguments: Namespace) -> None:
     from fastmr.mappers.ordering import Ordering
 
     with usage(arguments):
-        mapper = Ordering(
-            columns, arguments.sep, arguments.header, arguments.numeric, arguments.reverse, raw
-        )
-    run(_Ordered(mapper, fm.First() if arguments.unique else None), arguments, lines="values")
+        order = arguments.numeric, arguments.reverse, arguments.unique
+        mapper = Ordering(columns, arguments.sep, arguments.header, *order, raw)
+    repeats = arguments.unique or (columns and _may_be_several(arguments.inputs or ["-"]))
+    run(_Ordered(mapper, fm.First() if repeats else None), arguments, lines="values")
+
+
+def _may_be_several(inputs: list[str]) -> bool:
+    return len(inputs) > 1 or not (inputs[0] == "-" or os.path.isfile(inputs[0]))

@@ -24,14 +24,15 @@ class _Headed(Layout):
 class Ordering(Mapper):
     """Orders rows by `columns`, or whole lines if there are none. Headers come first.
 
-    `raw` is as for `Lines`, and `numeric` and `reverse` are as `sort -n` and `sort -r`.
+    `raw` is as for `Lines`, and `numeric`, `reverse` and `unique` are as in `sort`. Keys repeat
+    only where files share a header, or if `unique` and rows tie: `First` then keeps one.
     """
 
     wanted: Wanted
     numeric: bool
     reverse: bool
+    unique: bool
     raw: bool
-    heads: dict[bytes, object]  # Those that a task has taken. Files may share one.
 
     def __init__(
         self,
@@ -40,12 +41,13 @@ class Ordering(Mapper):
         header: bool | None,
         numeric: bool,
         reverse: bool,
+        unique: bool,
         raw: bool,
     ) -> None:
         for column in columns:
             Fields(column, sep=sep, header=header)  # Refuses what no table can give.
         wanted = Wanted(tuple(columns), None, sep, header, None, (), numeric=False, defaults=False)
-        super().__init__(wanted=wanted, numeric=numeric, reverse=reverse, raw=raw, heads={})
+        super().__init__(wanted=wanted, numeric=numeric, reverse=reverse, unique=unique, raw=raw)
 
     @property
     def native(self) -> bool:
@@ -55,7 +57,7 @@ class Ordering(Mapper):
         return Framing(raw=self.raw, settle=self._settle if self.wanted.key else None)
 
     def gives_lines(self, demand: Demand) -> bool:
-        """Its keys need nothing more for the sort. A reducer takes the first of those that tie."""
+        """Its keys need nothing more for the sort."""
         return not demand.reduced
 
     def has_values(self, demand: Demand) -> bool:
@@ -72,7 +74,7 @@ class Ordering(Mapper):
         return headed
 
     def start(self, sink: _core.Sink, demand: Demand, ledger: Ledger) -> Mapping:
-        return _Rows(self, sink, None if demand.reduced else _core.Origin(), ledger)
+        return _Rows(self, sink, None if self.unique else _core.Origin(), ledger)
 
 
 class _Rows(Mapping):
@@ -105,8 +107,5 @@ class _Rows(Mapping):
 
     def _add_head(self, head: bytes) -> None:
         head = head.removesuffix(b"\n") if self._mapper.raw else b"\n".join(head.splitlines())
-        claim = object()
-        if self._mapper.heads.setdefault(head, claim) is claim:
-            self._keys.add_head(head)
-        else:
-            self.ledger.counters["TITLE_LINES"] += 1 + head.count(b"\n")
+        self._keys.add_head(head)
+        self.ledger.note_head(head)
