@@ -27,7 +27,7 @@ cdef class Batch:
     cdef Bytes kept
 
     cdef int send(self) except -1 nogil
-    cdef int make_room(self, size_t size) except -1 nogil
+    cdef int send_with(self, Span key, Number amount, Span value) except -1 nogil
 
     cdef inline int add(self, Span key, Number amount, Span value) except -1 nogil:
         """Add a pair whose bytes stay where they are until the batch is sent."""
@@ -42,7 +42,7 @@ cdef class Batch:
         if amount.form != ENCODED:
             value = span(key.data, 0)
         if unlikely(self.kept.size + key.size + value.size > self.kept.capacity):
-            self.make_room(key.size + value.size)
+            return self.send_with(key, amount, value)
         at = self.kept.data + self.kept.size
         self.kept.end_at(copy(copy(at, key), value))
         return self.add(span(at, key.size), amount, span(at + key.size, value.size))

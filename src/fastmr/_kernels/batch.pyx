@@ -37,13 +37,13 @@ cdef class Batch:
         if self.count:
             self.sink.take(self)
         self.sent += self.count
-        self.count = 0
-        return self.kept.reset(KEPT)
-
-    cdef int make_room(self, size_t size) except -1 nogil:
-        self.send()
-        self.kept.reserve(size)
+        self.count = self.kept.size = 0
         return 0
+
+    cdef int send_with(self, Span key, Number amount, Span value) except -1 nogil:
+        """A pair that `kept` has no room for leaves at once, so a long one is never copied."""
+        self.add(key, amount, value)
+        return self.send()
 
 
 cdef int put_value(Bytes out, Number amount, Span value) except -1 nogil:

@@ -6,10 +6,6 @@ from libc.stdint cimport uint8_t, uint64_t
 from .batch cimport Stage
 from .bits cimport as_bytes, read_sized
 from .memory cimport Bytes, checkpoint
-from .numbers cimport ENCODED, number
-
-cdef enum:
-    LONG_RECORD = 64 << 10  # From here on a record is sent by itself, rather than copied.
 
 
 cdef class Cursor:
@@ -37,11 +33,7 @@ cdef class Cursor:
         cdef uint64_t count = 0
         with nogil:
             while self.advance():
-                if self.key.size + self.value.size < LONG_RECORD:
-                    stage.out.add_record(self.key, self.value)
-                else:
-                    stage.out.add(self.key, number(0, ENCODED), self.value)
-                    stage.out.send()
+                stage.out.add_record(self.key, self.value)
                 count += 1
                 if count % 0x10000 == 0:
                     checkpoint()

@@ -16,7 +16,6 @@ from .bits cimport Span, after, between, span, starts_with
 from .chunk cimport Chunk
 from .keys cimport put_counter, put_escaped, reverse_order
 from .masks cimport Symbols
-from .numbers cimport ENCODED, number
 from .quotes cimport Quotes, trimmed, unquote
 from .values cimport put_text
 
@@ -173,10 +172,9 @@ cdef class RowKeys(Stage):
     cdef inline int add(self, Span key, Span row) except -1 nogil:
         self.value.size = 0
         put_text(self.value, row)
+        self.out.add_record(key, self.value.view())
         if row.size < LONG_ROW:
-            return self.out.add_record(key, self.value.view())
-        self.out.add(key, number(0, ENCODED), self.value.view())  # With no further copy.
-        self.out.send()
+            return 0
         self.key.reset(LONG_ROW)
         self.unquoted.reset(LONG_ROW)
         return self.value.reset(LONG_ROW)

@@ -51,14 +51,17 @@ def _size_of(item: object) -> int:
 
 
 class Blocks(io.RawIOBase):
-    """Blocks of bytes as a file. A read may give more than was asked for."""
+    """Blocks of bytes as a file. Each is read to its end before the next is asked for."""
 
-    def __init__(self, blocks: Iterator[bytes]) -> None:
-        self._blocks = blocks
+    def __init__(self, blocks: Iterator[bytes | memoryview]) -> None:
+        self._blocks, self._rest = blocks, memoryview(b"")
 
     def read(self, size: int = -1) -> bytes:
-        data = bytearray()
+        data = bytearray(self._rest[:size])
+        self._rest = self._rest[size:]
         while len(data) < size and (block := next(self._blocks, None)) is not None:
+            if len(block) > (room := size - len(data)):
+                block, self._rest = memoryview(block)[:room], memoryview(block)[room:]
             data += block
         return bytes(data)
 
