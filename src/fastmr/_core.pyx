@@ -367,6 +367,7 @@ cdef class Combiner(Stage):
 
     def flush(self):
         self.share()
+        self.summary = Bytes()  # It may have grown for a long value.
         Stage.flush(self)
 
 

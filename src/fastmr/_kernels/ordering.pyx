@@ -86,6 +86,11 @@ cdef class PairUnpacker(Stage):
             self.out.add_record(key, self.value.view())
         return self.out.send()
 
+    def flush(self):
+        """Also gives back the room that a long record took."""
+        self.value = Bytes()
+        Stage.flush(self)
+
 
 @cython.final
 cdef class ValueOrderer(Stage):

@@ -78,6 +78,11 @@ cdef class Respeller(Stage):
                 self.out.add(key, batch.numbers[i], batch.values[i])
         return self.out.send()
 
+    def flush(self):
+        """Also gives back the room that a long record took."""
+        self.respelled, self.lowered = Bytes(), Bytes()
+        Stage.flush(self)
+
     cdef inline uint8_t kinds_in(self, Span key) noexcept nogil:
         cdef uint8_t inside = 0
         cdef size_t i

@@ -140,6 +140,13 @@ cdef class RowScanner(Stage):
         finally:
             self.fallback = None
 
+    def flush(self):
+        """Also gives back the room that a long record took."""
+        self.masks, self.positions, self.unquoted, self.encoded = Bytes(), Bytes(), Bytes(), Bytes()
+        if self.quotes is not None:
+            self.quotes.masks = Bytes()
+        Stage.flush(self)
+
     cdef Py_ssize_t scan_window(self, Span text, bint last) except -1 nogil:
         """Map the whole rows of text that starts with a row, and return their size."""
         cdef size_t blocks = blocks_of(text.size), block

@@ -114,6 +114,11 @@ cdef class Ngrams(Stage):
                 self.text.push(b" ")
         return self.out.send()
 
+    def flush(self):
+        """Also gives back the room that a long record took."""
+        self.text, self.sizes = Bytes(), Bytes()
+        Stage.flush(self)
+
 
 cdef inline void drop_start(Bytes buffer, size_t size) noexcept nogil:
     buffer.size -= size

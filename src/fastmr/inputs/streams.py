@@ -170,11 +170,13 @@ def _find_cut(buffer: _Buffer, name: str, line: int, layout: Layout | None, rule
         chunk = buffer.fill(size + slack)
         if len(chunk) <= size:
             return len(chunk)
+        # What was read ahead for one long record may hold another, which must wait for its turn.
+        last, chunk = len(chunk) <= size + slack, chunk.cut(0, min(len(chunk), size + slack))
         boundaries = rules.boundaries(chunk, layout)
         end = boundaries.following(size)
         if (start := boundaries.overlong(size, end or len(chunk), rules.longest)) is not None:
             line += chunk.cut(0, start).count_lines(rules.framing.raw)
             raise rules.too_long(name, line, layout)
-        if end or buffer.ended:
+        if end or (last and buffer.ended):
             return end or len(chunk)
         slack = rules.widened(slack)
