@@ -7,7 +7,7 @@ from fractions import Fraction
 from functools import cache
 
 import pytest
-from trials import word_counts
+from trials import tsv, word_counts
 
 import fastmr as fm
 
@@ -58,7 +58,7 @@ def rows_and_groups(seed, count):
 @cache
 def answers(texts):
     if not texts:
-        return dict.fromkeys(["Sum", "Mean", "Min", "Max", "Median"]) | NOTHING
+        return defaultdict(lambda: None, Count=0, CountDistinct=0)
     counts = Counter(texts)
     exact = {text: int(text) if text.lstrip("-").isdigit() else Fraction(text) for text in counts}
     total = sum(exact[text] * count for text, count in counts.items())
@@ -78,9 +78,6 @@ def answers(texts):
     return {name: value if type(value) is int else float(value) for name, value in found.items()}
 
 
-NOTHING = {"Count": 0, "CountDistinct": 0}
-
-
 def check_table(names, path, groups, **options):
     reducers = tuple(getattr(fm, name)() for name in names)
     with pytest.warns(match="missing values"):
@@ -97,12 +94,20 @@ def test_numbers_of_all_forms(names, save):
     assert check_table(names.split(), save(text), groups, **SMALL).counters["SPILLS"]
 
 
+def test_sums_that_go_uncombined(save):
+    rows = [(key, key % 1000) for key in range(700_000)] + [(5, 1), (6, "0.5")] * 100_000
+    result = fm.Job(fm.Fields(0, 1), (fm.Sum(), fm.Min())).run(save(tsv(rows)), **SMALL)
+    expected = {str(key): (value, value) for key, value in rows[:700_000]}
+    assert result.to_dict() == expected | {"5": (100_005, 1), "6": (50_006.0, 0.5)}
+
+
 def test_tables_are_given_up_and_tried_again(save):
     unique = " ".join(map("{:x}".format, range(800_000)))
     line = "a b " * 500 + "\n"
     result = fm.WordCount().run(save(unique.replace("0 ", "0\n") + "\n" + line * 12_000), **SMALL)
     assert result.to_dict() == Counter(unique.split()) + Counter(a=6_000_000, b=6_000_000)
-    assert result.counters["COMBINE_OUTPUT_RECORDS"] < 10_000_000
+    # Millions of the repeats went uncombined, but not all.
+    assert 900_000 < result.counters["COMBINE_OUTPUT_RECORDS"] < 10_000_000
 
 
 def test_a_long_record_empties_a_frozen_table(save):
