@@ -30,9 +30,9 @@ from fastmr._kernels.values cimport put_exact
 from os import urandom
 
 cdef enum:
-    PARCEL = 512  # slots that wait for a partition, so that its lock is seldom taken
+    PARCEL = 1024  # slots that wait for a partition, so that its lock is seldom taken
     PARCEL_STRIDE = PARCEL + 2  # Parcels that start a power of two apart would share cache sets.
-    WAITING_KEYS = 256 << 10
+    WAITING_KEYS = 512 << 10
     TRIAL = 1 << 16  # pairs, after which a frozen table is judged by how many it missed
     BYPASS = 1 << 22  # pairs, after which a bypassed table gets another try
     SENT_AT_ONCE = 256

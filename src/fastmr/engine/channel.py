@@ -40,7 +40,7 @@ class Message(NamedTuple):
         return cls._pickled(content, CodePickler)
 
     @classmethod
-    def _pickled(cls, content: object, kind: type[Any]) -> Message:
+    def _pickled(cls, content: object, kind: Any) -> Message:
         buffer = io.BytesIO()
         pickler = _with_files(kind)(buffer, pickle.HIGHEST_PROTOCOL)
         pickler.files = []
