@@ -21,9 +21,9 @@ from fastmr._kernels.memory cimport Bytes, checkpoint
 from fastmr._kernels.numbers cimport ENCODED, INTEGER, MISSING, Number, number, widened
 from fastmr._kernels.summary cimport FIRST, LEAST, MOST, SUM, summarise
 from fastmr._kernels.table cimport (
-    COUNTS, LONGEST_KEY, LONGEST_SHORT_KEY, RANGES, SUMS, CountSlot, RangeSlot, Shape, Slot,
-    SumSlot, Table, copy_slot, count_of, hashed_head, is_long, key_of, slot_size, tally_of,
-    total_of,
+    COUNTS, LONGEST_KEY, LONGEST_SHORT_KEY, RANGES, READ_AT_ONCE, SUMS, CountSlot, RangeSlot, Shape,
+    Slot, SumSlot, Table, copy_slot, count_of, hashed_head, is_long, key_of, slot_size,
+    tally_of, total_of,
 )
 from fastmr._kernels.values cimport put_exact
 
@@ -35,7 +35,6 @@ cdef enum:
     WAITING_KEYS = 512 << 10
     TRIAL = 1 << 16  # pairs, after which a frozen table is judged by how many it missed
     BYPASS = 1 << 22  # pairs, after which a bypassed table gets another try
-    SENT_AT_ONCE = 256
     LONGEST_SUMMARY = 128
 
 # What a thread does with its private table.
@@ -230,12 +229,21 @@ cdef class Combiner(Stage):
         return self.scatter(slots, count)
 
     cdef int empty_table(self) except -1 nogil:
-        cdef size_t count = self.table.compact()
-        if self.shared:
-            self.scatter(self.table.slots.data, count)
-        else:
-            self.send_slots(self.table.slots.data, count)
+        self.pass_on(self.table, self.shared)
         return self.table.clear()
+
+    cdef int pass_on(self, Table table, bint to_partitions) except -1 nogil:
+        cdef RangeSlot some[READ_AT_ONCE + 1]
+        cdef size_t start = 0
+        while start < table.capacity:
+            if to_partitions:
+                self.scatter(<uint8_t*>some, table.read(start, some))
+            else:
+                self.send_slots(<uint8_t*>some, table.read(start, some))
+            start += READ_AT_ONCE
+            if start % (1 << 17) == 0:
+                checkpoint()
+        return 0
 
     cdef int scatter(self, const uint8_t* slots, size_t count) except -1 nogil:
         """Put slots into parcels, and their long keys into `waiting_keys`."""
@@ -291,7 +299,7 @@ cdef class Combiner(Stage):
         finally:
             PyThread_release_lock(partition.lock)
         if (<Table>self.spare).count:
-            self.send_table(<Table>self.spare)
+            self.pass_on(<Table>self.spare, False)
             (<Table>self.spare).clear()
         return self.send_evicted()
 
@@ -301,19 +309,7 @@ cdef class Combiner(Stage):
             self.evicted.size = 0
         return 0
 
-    cdef int send_table(self, Table table) except -1 nogil:
-        return self.send_slots(table.slots.data, table.compact())
-
     cdef int send_slots(self, const uint8_t* slots, size_t count) except -1 nogil:
-        cdef size_t start = 0
-        while start < count:
-            self.send_few(slots + start * self.slot_size, min(count - start, <size_t>SENT_AT_ONCE))
-            start += SENT_AT_ONCE
-            if start % (256 * SENT_AT_ONCE) == 0:
-                checkpoint()
-        return 0
-
-    cdef int send_few(self, const uint8_t* slots, size_t count) except -1 nogil:
         """Keys and summaries go by reference, so the batch leaves before they change."""
         cdef const RangeSlot* slot
         cdef size_t i, start
@@ -362,7 +358,7 @@ cdef class Combiner(Stage):
     def send_partition(self, size_t index):
         cdef Table table = <Table>self.partitions.items[range(self.partitions.count)[index]].table
         with nogil:
-            self.send_table(table)
+            self.pass_on(table, False)
             table.shrink()
 
     def flush(self):

@@ -42,6 +42,9 @@ cdef uint8_t* put_digits(uint8_t* out, uint64_t value) noexcept nogil:
 cdef int write_integer(Bytes out, int64_t value) except -1 nogil:
     cdef uint8_t* at = out.reserve(ROOM)
     cdef uint64_t size = -<uint64_t>value if value < 0 else <uint64_t>value
+    if <uint64_t>value < 100:
+        store(at, (size // 10 | size % 10 << 8 | 0x3030) >> (8 if size < 10 else 0))
+        return out.end_at(at + 1 + (size >= 10))
     at[0] = b"-"
     return out.end_at(put_digits(at + (value < 0), size))
 

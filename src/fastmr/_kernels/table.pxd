@@ -19,11 +19,11 @@ cdef enum:
     LONGEST_SHORT_KEY = 15
     LONGEST_KEY = 0xFFFF
     MOST_AT_ONCE = 1032
+    READ_AT_ONCE = 512
 
 cdef struct CountSlot:
     uint64_t head, tail
     uint64_t count
-    uint64_t unused
 
 # One integer of 128 bits: 96 of sum, 16 of count, 16 of form. The sum stays within 2**80 for
 # each value counted, so it cannot wrap before the count reaches its limit.
@@ -55,12 +55,16 @@ cdef enum Shape:
 
 
 cdef inline size_t slot_size(Shape shape) noexcept nogil:
-    return sizeof(RangeSlot) if shape == RANGES else sizeof(SumSlot)
+    if shape == COUNTS:
+        return sizeof(CountSlot)
+    return sizeof(SumSlot) if shape == SUMS else sizeof(RangeSlot)
 
 
 cdef inline void copy_slot(void* out, const void* slot, size_t size) noexcept nogil:
     cdef uint64_t words[8]
-    if size == sizeof(SumSlot):
+    if size == sizeof(CountSlot):
+        memcpy(out, memcpy(words, slot, sizeof(CountSlot)), sizeof(CountSlot))
+    elif size == sizeof(SumSlot):
         memcpy(out, memcpy(words, slot, sizeof(SumSlot)), sizeof(SumSlot))
     else:
         memcpy(out, memcpy(words, slot, sizeof(RangeSlot)), sizeof(RangeSlot))
@@ -108,7 +112,7 @@ cdef class Table:
     cdef int make_room(self, size_t count) except -1 nogil
     cdef int absorb(self, const void* slots, size_t count, Bytes evicted) except -1 nogil
     cdef size_t absorb_known(self, void* slots, size_t count) noexcept nogil
-    cdef size_t compact(self) noexcept nogil
+    cdef size_t read(self, size_t start, void* out) noexcept nogil
     cdef int clear(self) except -1 nogil
     cdef int shrink(self) except -1 nogil
     cdef int resize(self, size_t capacity) except -1 nogil

@@ -4,7 +4,7 @@ cimport cython
 from libc.stdint cimport uint32_t
 from libc.string cimport memcmp
 
-from .bits cimport likely, load, prefetch, uint128, unlikely
+from .bits cimport likely, load, prefetch, store, uint128, unlikely
 from .hash cimport hash_words, scale_hash
 from .memory cimport checkpoint
 from .numbers cimport INCOMPARABLE, add_exactly, compare, widened
@@ -48,19 +48,23 @@ cdef class Table:
         return 4 * needed <= 3 * self.capacity
 
     cdef int resize(self, size_t capacity) except -1 nogil:
-        cdef size_t size = slot_size(self.shape), count = self.count, i, at
+        cdef RangeSlot some[READ_AT_ONCE + 1]
+        cdef size_t size = slot_size(self.shape), start = 0, i, at
         cdef const uint64_t* slot
-        move_to_front(self.slots.data, self.capacity, size)
         self.spare.fill_zeros(capacity * size)
         self.slots.swap(self.spare)
         self.capacity = capacity
-        for i in range(count):
-            slot = <const uint64_t*>(self.spare.data + i * size)
-            at = scale_hash(hash_words(hashed_head(slot[0], slot[1]), slot[1], self.seed), capacity)
-            while (<uint64_t*>(self.slots.data + at * size))[1]:
-                at = at + 1 if at + 1 < capacity else 0
-            copy_slot(self.slots.data + at * size, slot, size)
-            if i & 0xFFFFF == 0xFFFFF:
+        while start * size < self.spare.size:
+            for i in range(gather(self.spare, start, size, 0, some)):
+                slot = <const uint64_t*>(<uint8_t*>some + i * size)
+                at = scale_hash(
+                    hash_words(hashed_head(slot[0], slot[1]), slot[1], self.seed), capacity
+                )
+                while (<uint64_t*>(self.slots.data + at * size))[1]:
+                    at = at + 1 if at + 1 < capacity else 0
+                copy_slot(self.slots.data + at * size, slot, size)
+            start += READ_AT_ONCE
+            if start % (1 << 20) == 0:
                 checkpoint()
         return self.spare.reset(0)
 
@@ -88,15 +92,9 @@ cdef class Table:
             return absorb_known(self, <SumSlot*>slots, count)
         return absorb_known(self, <RangeSlot*>slots, count)
 
-    cdef size_t compact(self) noexcept nogil:
-        """Move the slots to the front, fit for use outside. Only `clear` or `shrink` may follow."""
-        cdef size_t size = slot_size(self.shape), i
-        cdef uint64_t* slot
-        move_to_front(self.slots.data, self.capacity, size)
-        for i in range(self.count if self.keys.size else 0):
-            slot = <uint64_t*>(self.slots.data + i * size)
-            slot[0] += <uint64_t>self.keys.data & -(slot[1] >> 63)
-        return self.count
+    cdef size_t read(self, size_t start, void* out) noexcept nogil:
+        """Copy the keys among READ_AT_ONCE slots from `start`, fit for use outside. Counts them."""
+        return gather(self.slots, start, slot_size(self.shape), <uint64_t>self.keys.data, out)
 
     cdef int clear(self) except -1 nogil:
         self.count = self.keys.size = 0
@@ -108,14 +106,18 @@ cdef class Table:
         return self.slots.reset(0)
 
 
-cdef void move_to_front(uint8_t* slots, size_t capacity, size_t size) noexcept nogil:
-    """Copies empty slots too, since a branch on them would be mispredicted half the time."""
-    cdef uint8_t* out = slots
-    cdef size_t i, step
-    for i in range(capacity):
-        step = size if (<uint64_t*>(slots + i * size))[1] else 0
-        copy_slot(out, slots + i * size, size)
-        out += step
+cdef size_t gather(Bytes slots, size_t start, size_t size, uint64_t keys, void* out) noexcept nogil:
+    """Copies empty slots too, and writes over them: a branch would be mistaken half the time."""
+    cdef const uint8_t* at = slots.data + start * size
+    cdef const uint8_t* end = slots.data + min((start + READ_AT_ONCE) * size, slots.size)
+    cdef uint8_t* next = <uint8_t*>out
+    while at < end:
+        prefetch(at + 4096)
+        copy_slot(next, at, size)
+        store(next, load(at) + (keys & -(load(at + 8) >> 63)))
+        next += size & -<size_t>(load(at + 8) != 0)
+        at += size
+    return (next - <uint8_t*>out) // size
 
 
 cdef int absorb(Table table, const Slot* incoming, size_t count, Bytes evicted) except -1 nogil:
@@ -168,6 +170,8 @@ cdef inline void find_homes(
             hash_words(incoming[i].head & hashed, incoming[i].tail, seed), capacity
         )
         prefetch(places[i])
+        if Slot is CountSlot:  # It may lie in two cache lines.
+            prefetch(&places[i].count)
 
 
 cdef inline size_t add_at_home(
@@ -201,7 +205,7 @@ cdef inline void walk(
             unlike = (slot.head ^ incoming[i].head) & hashed | (slot.tail ^ incoming[i].tail)
             step = (unlike != 0) & (slot.tail != 0) & (slot != last)
             places[i], moving[still] = slot + step, i
-            prefetch(slot + step)
+            prefetch(<uint8_t*>(slot + step + 1) - 1)
             still += step
         pending, count = moving, still
 
