@@ -1,5 +1,6 @@
 """A bad record stops the job with its place, or is counted and told."""
 
+import gzip
 import re
 
 import pytest
@@ -78,3 +79,14 @@ def test_a_record_over_the_limit_is_refused(save, streamed):
     path = save("a,1\n" * 40 + 'b,1,"' + "x\n" * (3 << 20))
     with open(path, "rb") as file, pytest.raises(fm.InputError, match=r"line 41: .*unclosed quote"):
         fm.Total().run(file if streamed else path, memory="16MB", on_bad="skip")
+
+
+@pytest.mark.parametrize("mapper", [fm.Words(), fm.Fields(0), lambda line: [(line, 1)]])
+def test_files_that_are_not_text_can_be_skipped(mapper, save):
+    save(b"\x89PNG\r\n", "folder/a.png")
+    save(gzip.compress(b"%PDF-1.4 word"), "folder/b.pdf.gz")
+    job, folder = fm.Job(mapper, fm.Count()), save("word\n" * 9, "folder/c.txt").parent
+    with pytest.raises(fm.InputError, match=r"a\.png: .*PNG.*on_bad"):
+        job.run(folder)
+    with pytest.warns(fm.FastmrWarning, match=r"(?s)2 bad files.*a\.png.*b\.pdf\.gz"):
+        assert job.run(folder, on_bad="skip", workers=2, split_size=16).to_dict() == {"word": 9}

@@ -104,14 +104,14 @@ def test_sums_that_go_uncombined(save):
 def test_tables_are_given_up_and_tried_again(save):
     unique = " ".join(map("{:x}".format, range(800_000)))
     line = "a b " * 500 + "\n"
-    result = fm.WordCount().run(save(unique.replace("0 ", "0\n") + "\n" + line * 12_000), **SMALL)
-    assert result.to_dict() == Counter(unique.split()) + Counter(a=6_000_000, b=6_000_000)
+    result = fm.WordCount().run(save(unique.replace("0 ", "0\n") + "\n" + line * 18_000), **SMALL)
+    assert result.to_dict() == Counter(unique.split()) + Counter(a=9_000_000, b=9_000_000)
     # Millions of the repeats went uncombined, but not all.
     assert 900_000 < result.counters["COMBINE_OUTPUT_RECORDS"] < 10_000_000
 
 
 def test_a_long_record_empties_a_frozen_table(save):
     pick = random.Random(0).randrange
-    keys = (pick(3000) if pick(4) else pick(10**5) for _ in range(60_000))
-    text = ("".join(f"{'k' * (key % 30)}{key}\n" for key in keys) + "x" * 1_500_000 + "\n") * 4
+    keys = (pick(3000) if pick(4) else pick(10**5) for _ in range(150_000))
+    text = ("".join(f"{'k' * (key % 30)}{key}\n" for key in keys) + "x" * 1_500_000 + "\n") * 3
     assert list(fm.WordCount().run(save(text), **SMALL)) == word_counts(text)

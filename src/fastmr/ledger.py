@@ -11,6 +11,7 @@ from fastmr.errors import InputError, excerpt
 
 PLACES_SHOWN = 5
 SKIPPED = {
+    "BAD_FILES": "bad file",
     "BAD_RECORDS": "bad record",
     "TITLE_LINES": "title line",
     "MISSING_VALUES": "missing value",
@@ -38,6 +39,14 @@ class Ledger:
             advice = 'To pass over such records, give on_bad="skip" (--on-bad skip)'
             raise InputError(f"{problem}. {advice}", path, line())
         self._note([(self.order, str(InputError(problem, path, line())))])
+
+    def bad_file(self, problem: str, path: str) -> None:
+        """Raise, or note that a file which is not text was skipped."""
+        if not self.skip_bad:
+            advice = 'To pass over such files, give on_bad="skip" (--on-bad skip)'
+            raise InputError(f"{problem}. {advice}", path)
+        self.counters["BAD_FILES"] += 1
+        self._note([(self.order, str(InputError(problem, path)))])
 
     def _note(self, places: list[tuple[tuple[int, ...], str]]) -> None:
         self._places = sorted(self._places + places, key=lambda place: place[0])[:PLACES_SHOWN]

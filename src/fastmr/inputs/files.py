@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from fastmr import _core, threads
+from fastmr.errors import InputError
 from fastmr.inputs.decoding import (
     PLAIN_SEPARATORS,
     codec_of,
@@ -17,6 +18,7 @@ from fastmr.inputs.splits import (
     LONG_HEAD_SIZE,
     SLACK,
     Loaded,
+    NotText,
     Objects,
     Piece,
     Rules,
@@ -57,7 +59,11 @@ class File(Stream):
         window = self.window(0, min(self.size, LONGEST_MARK + HEAD_SIZE + 1))
         head, codec, start = bytes(window), "utf-8", 0
         if not rules.framing.raw:
-            codec, start = codec_of(head, self.name, rules.encoding)
+            try:
+                codec, start = codec_of(head, self.name, rules.encoding)
+            except InputError as error:
+                yield Loaded((number, 0), self.size, NotText(self.name, error.problem), 0)
+                return
         if codec != "utf-8":
             yield from self._transcoded_splits(number, rules, codec)
             return

@@ -181,6 +181,18 @@ class Piece:
         )
 
 
+class NotText(Piece):
+    """Stands for a whole source that is not text, which a job may pass over."""
+
+    def __init__(self, name: str, problem: str) -> None:
+        super().__init__(name, _core.Chunk.of(b""), None, 1)
+        self._problem = problem
+
+    def sound_parts(self, ledger: Ledger, framing: Framing) -> Iterator[Piece]:
+        ledger.bad_file(self._problem, self.name)
+        return iter(())
+
+
 class Loaded(Split):
     """A split that is in memory already."""
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, BinaryIO
 from fastmr import _core
 from fastmr.errors import FastmrError, InputError
 from fastmr.inputs.decoding import Read, codec_of, compression_of, decompressed, transcoded
-from fastmr.inputs.splits import HEAD_SIZE, SLACK, Loaded, Piece, Rules, Source, Split
+from fastmr.inputs.splits import HEAD_SIZE, SLACK, Loaded, NotText, Piece, Rules, Source, Split
 
 if TYPE_CHECKING:
     from fastmr.tables import Layout
@@ -145,7 +145,12 @@ def cut_text(read: Read, name: str, rules: Rules) -> Iterator[Piece]:
     """Decode a stream and cut it into pieces. There is at least one."""
     buffer = _Buffer(read)
     if not rules.framing.raw:
-        codec, mark = codec_of(bytes(buffer.fill(HEAD_SIZE)), name, rules.encoding)
+        head = bytes(buffer.fill(HEAD_SIZE))
+        try:
+            codec, mark = codec_of(head, name, rules.encoding)
+        except InputError as error:
+            yield NotText(name, error.problem)
+            return
         buffer.take(mark)
         if codec != "utf-8":
             buffer = _Buffer(transcoded(buffer.read, codec, name))
