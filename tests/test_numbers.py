@@ -156,3 +156,13 @@ def test_numbers_in_json_strings():
     assert Engine().run(job, text).to_dict() == {"a": 0.3}
     with pytest.raises(fm.InputError, match=r"line 5: .*comma"):
         Engine().run(job, text + '{"k": "a", "v": "1,234"}')
+
+
+def test_distinct_decimals_in_json():
+    long = "0.1000000000000000000"
+    pairs = [("a", value) for value in (f"{long}1", f"{long}2", long, "0.1", "1e-1", '"x"')]
+    text = "".join(f'{{"k": "{k}", "v": {v}}}\n' for k, v in [*pairs, ("b", f"[{long}1]")])
+    job = fm.Job(fm.Json("k", "v"), (fm.CountDistinct(), fm.First()))
+    assert repr(Engine().run(job, text).to_dict()) == "{'a': (4, 0.1), 'b': (1, [0.1])}"
+    with pytest.raises(fm.InputError, match=r"line 8: .*exponent"):
+        Engine().run(job, text + '{"k": "a", "v": 1e999999999}')

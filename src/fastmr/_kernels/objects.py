@@ -135,6 +135,8 @@ def compare(a: Any, b: Any, nan_order: int) -> int:
 
 
 def rounded(value: Any) -> Any:
+    if type(value) is list:
+        return list(map(rounded, value))
     return mean(value, 1, False) if isinstance(value, Unrounded) else value
 
 

@@ -11,7 +11,7 @@ from .memory cimport Bytes
 from .numbers cimport INTEGER, Exact, exact
 from .summary cimport ORDER, SUM, Summary
 from .values cimport (
-    FLOAT, NONE, PICKLE, TUPLE, objects, put_integer, put_object, put_rounded, put_tagged,
+    FLOAT, LIST, NONE, PICKLE, TUPLE, objects, put_integer, put_object, put_rounded, put_tagged,
     read_double, read_exact, read_object, read_tag,
 )
 
@@ -170,8 +170,8 @@ cdef class Reduced(Fold):
     cdef int put_final(self, Bytes out, Span value) except -1 nogil:
         cdef const uint8_t* at = value.data
         cdef Exact number = exact(0, INTEGER)
-        if value.data[0] == PICKLE and self.summary.needs & (SUM | ORDER):  # It may be Unrounded.
-            with gil:
+        if value.data[0] in (PICKLE, LIST) and self.summary.needs & (SUM | ORDER):
+            with gil:  # It may be, or hold, an Unrounded.
                 return put_object(out, objects().rounded(read_object(&at)))
         return put_rounded(out, number) if read_exact(&at, &number) else out.append(value)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from itertools import repeat
 from operator import attrgetter
 from typing import Any
@@ -12,6 +13,7 @@ from fastmr.inputs.splits import Piece
 from fastmr.ledger import Ledger
 from fastmr.mappers.base import Demand, Mapper, Mapping
 from fastmr.mappers.extracting import Extracting
+from fastmr.mappers.fields import as_value
 from fastmr.readers import Reading, read_json
 
 
@@ -43,13 +45,14 @@ class _Picking(Extracting):
         super().__init__(sink, demand, ledger)
         self._json = json
         # Numbers stay text for the kernels to read, so that decimals add up exactly.
-        adds = demand.aggregate is not None and demand.aggregate.needs & _core.NEEDS_SUM
-        self._as_text = adds and json.value not in (None, json.key)
+        needs = demand.aggregate.needs if demand.aggregate else 0
+        self._as_text = needs & _core.NEEDS_SUM and json.value not in (None, json.key)
         fields: dict[str, Any] = {}
         if json.value:
             fields[json.value] = msgspec.Raw if self._as_text else Any
         fields[json.key] = str | int | float | bool | None
-        self._decoder = msgspec.json.Decoder(_struct_for(fields))
+        hook = partial(_told_apart, demand) if needs & _core.NEEDS_ORDER else None
+        self._decoder = msgspec.json.Decoder(_struct_for(fields), float_hook=hook)
 
     def map(self, piece: Piece) -> None:
         self.map_found(piece, *read_json(self._decoder, piece, self.ledger))
@@ -89,6 +92,20 @@ def _column(objects: list[Any], path: str) -> list[Any]:
     for attribute in rest:
         column = list(map(getattr, column, repeat(attribute), repeat(None)))
     return column
+
+
+def _told_apart(demand: Demand, text: str) -> object:
+    """A decimal as the float that prints as it, if there is one. Otherwise it keeps its digits."""
+    nearest = float(text)
+    if (len(text) <= 16 and 1e-300 < abs(nearest) < 1e300) or repr(nearest) == text:
+        return nearest
+    from fastmr.tables import read_number
+
+    try:
+        exact = as_value(read_number(text, "."), demand)
+    except BadRecord as problem:
+        raise ValueError(problem) from None  # The decoder makes this a bad record.
+    return nearest if exact == read_number(repr(nearest), ".") else exact
 
 
 def _read_json_number(raw: Any) -> object:
