@@ -8,11 +8,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, partial
 from itertools import repeat
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from fastmr.errors import InputError, excerpt
 from fastmr.inputs.splits import Framing, Piece
 from fastmr.ledger import Ledger
+from fastmr.tuples import NamedTuple
 from fastmr.value import Value
 
 if TYPE_CHECKING:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from fastmr import _core
+from fastmr.tuples import NamedTuple
 from fastmr.value import Value
 
 # What each answer needs to know of a key's values, beside how many there are.

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain
 from operator import index
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from fastmr import _core
 from fastmr.engine import views
@@ -19,6 +19,7 @@ from fastmr.errors import FastmrError, JobError, excerpt
 from fastmr.inputs.splits import Source
 from fastmr.ledger import Ledger
 from fastmr.outputs.writing import Format, Target, Writer, check_parts, target_for
+from fastmr.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

@@ -5,12 +5,13 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import fastmr as fm
 from fastmr.cli import options
 from fastmr.cli.running import run, usage
 from fastmr.cli.sorting import add_sort_options, sort
+from fastmr.tuples import NamedTuple
 
 HELP_WIDTH = 100  # Asking the terminal would import shutil, at every start.
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pickle
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import cloudpickle
 
@@ -14,6 +14,7 @@ from fastmr.cluster.transfer import Lost
 from fastmr.engine.worker import portable
 from fastmr.errors import JobError
 from fastmr.mappers.functions import users_traceback
+from fastmr.tuples import NamedTuple
 
 
 class Answer(NamedTuple):

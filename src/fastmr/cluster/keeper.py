@@ -7,7 +7,7 @@ import random
 import threading
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any
 
 from distributed import WorkerPlugin, get_worker
 from distributed.protocol import to_serialize
@@ -18,6 +18,7 @@ from fastmr.engine.runs import Run
 from fastmr.engine.settings import MB, Settings
 from fastmr.engine.tasks import Output
 from fastmr.ledger import Ledger
+from fastmr.tuples import NamedTuple
 
 NAME = "fastmr"
 BLOCK = 8 * MB  # The most that one message carries.

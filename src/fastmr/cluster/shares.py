@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from distributed import get_worker
 
@@ -19,6 +19,7 @@ from fastmr.inputs.files import File, QuotedRange, Range
 from fastmr.inputs.local import LocalFile
 from fastmr.inputs.remote import Download, RemoteFile
 from fastmr.inputs.splits import Objects, Piece, Rules, Source, Split
+from fastmr.tuples import NamedTuple
 
 FILE_COST = 64 << 10  # Opening a file takes as long as mapping this many bytes.
 INFLATION = 4  # about, of compressed text

@@ -10,12 +10,13 @@ import struct
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from fastmr.engine.runs import Scratch
 from fastmr.errors import FastmrError
 from fastmr.threads import POLL_SECONDS
+from fastmr.tuples import NamedTuple
 
 HEADER = struct.Struct("<QI")  # The pickle's size, and how many files follow.
 PLAIN_PACKAGES = {"builtins", "collections", "fastmr", "functools", "re"}

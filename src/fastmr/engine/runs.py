@@ -6,12 +6,13 @@ import errno
 import os
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 from fastmr import _core, system
 from fastmr.engine.settings import Settings
 from fastmr.errors import FastmrError, harmless
 from fastmr.ledger import Ledger
+from fastmr.tuples import NamedTuple
 
 
 class Scratch(_core.FileStore):

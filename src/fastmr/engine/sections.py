@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple
 
 from fastmr import _core
 from fastmr.engine.runs import Run
 from fastmr.inputs.splits import Objects, Order, Split
 from fastmr.reducers import Aggregate
+from fastmr.tuples import NamedTuple
 
 PAIRS_AT_ONCE = 1024
 RESULT_NAME = "<result>"

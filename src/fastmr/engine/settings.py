@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import codecs
 import os
-from typing import NamedTuple
 
 from fastmr import system
 from fastmr.errors import FastmrError, harmless
 from fastmr.inputs.splits import Framing, Rules
+from fastmr.tuples import NamedTuple
 
 KB, MB, GB = 1 << 10, 1 << 20, 1 << 30
 UNITS = {"": 1, "K": KB, "M": MB, "G": GB, "T": GB << 10}

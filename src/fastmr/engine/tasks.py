@@ -6,7 +6,7 @@ Threads, worker processes and a cluster differ only in how they hand these tasks
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 from fastmr import _core
 from fastmr.engine.runs import Run, Spiller
@@ -17,6 +17,7 @@ from fastmr.inputs.turns import has_turn
 from fastmr.ledger import Ledger
 from fastmr.mappers.base import Demand, Mapper
 from fastmr.reducers import Aggregate
+from fastmr.tuples import NamedTuple
 
 FEW_REPEATS = 0.1  # Up to this share of a run's keys, combining is left to the final merge.
 

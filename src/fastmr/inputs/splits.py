@@ -6,12 +6,13 @@ A source is cut into splits, which any worker can load. A split of text loads as
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from fastmr import _core
 from fastmr.errors import BINARY, UNDECODABLE, InputError
 from fastmr.inputs.turns import wait_for_turn
 from fastmr.ledger import Ledger
+from fastmr.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from fastmr.tables import Layout

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from fastmr import _core
 from fastmr.inputs.splits import Framing, Objects, Piece
 from fastmr.ledger import Ledger
 from fastmr.reducers import Aggregate
+from fastmr.tuples import NamedTuple
 from fastmr.value import Value
 
 

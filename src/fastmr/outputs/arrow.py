@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
 import nanoarrow as na
 
@@ -14,6 +14,7 @@ from fastmr.engine.sections import Section
 from fastmr.errors import FastmrError, excerpt, harmless, needs_extra
 from fastmr.outputs.columns import OBJECTS, Shape, batches, table_shape
 from fastmr.outputs.text import column_names, require_utf8
+from fastmr.tuples import NamedTuple
 
 STREAM_BATCH = 4 * BLOCK
 ROW_GROUP = 8 << 20

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from functools import partial, reduce
 from operator import or_
-from typing import NamedTuple
 
 from fastmr import _core
 from fastmr.engine.dataset import Dataset
 from fastmr.engine.sections import Section
 from fastmr.errors import FastmrError
+from fastmr.tuples import NamedTuple
 
 OBJECTS = "O"
 

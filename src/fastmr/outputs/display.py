@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from numbers import Number
-from typing import NamedTuple, SupportsFloat
+from typing import SupportsFloat
 
 from fastmr.errors import harmless
+from fastmr.tuples import NamedTuple
 
 Pairs = Sequence[tuple[object, object]]
 

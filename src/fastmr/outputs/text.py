@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from fastmr import _core
 from fastmr.engine.dataset import BLOCK, Dataset
 from fastmr.engine.progress import Progress
 from fastmr.engine.sections import Section
 from fastmr.errors import FastmrError, excerpt
+from fastmr.tuples import NamedTuple
 
 
 class Style(NamedTuple):

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property, partial
-from typing import Any, BinaryIO, NamedTuple, Protocol
+from typing import Any, BinaryIO, Protocol
 
 from fastmr import _core
 from fastmr.engine.dataset import Dataset
@@ -16,6 +16,7 @@ from fastmr.inputs.decoding import compression_of
 from fastmr.inputs.listing import is_url
 from fastmr.outputs import destination, staging
 from fastmr.outputs.text import Style, Text, csv_header
+from fastmr.tuples import NamedTuple
 
 DRAFTS = "_temporary"
 MOST_PARTS = 100_000  # Their names have five digits.

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from fastmr import _core
 from fastmr.errors import excerpt
@@ -13,6 +12,7 @@ from fastmr.outputs.writing import MOST_PARTS
 from fastmr.streaming.arguments import Arguments
 from fastmr.streaming.exits import INVALID_CONFIGURATION, Refusal
 from fastmr.streaming.properties import Properties, hadoop_class
+from fastmr.tuples import NamedTuple
 
 AGGREGATE = "aggregate"
 CLASS_NAME = r"(?:[a-z_]\w*\.)+[A-Z][\w$]*[a-z][\w$]*"  # Unlike `map.py` and `map.R`.

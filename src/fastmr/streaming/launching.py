@@ -7,7 +7,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from fastmr.errors import excerpt, harmless
 from fastmr.outputs.telling import tell
@@ -15,6 +15,7 @@ from fastmr.streaming.pipes import STRICT, Deliver, Program
 from fastmr.streaming.properties import Properties, exported
 from fastmr.streaming.splits import FileSplit
 from fastmr.streaming.workspace import Workspace
+from fastmr.tuples import NamedTuple
 
 
 class TaskId(NamedTuple):

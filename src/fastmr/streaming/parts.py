@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 import zlib
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from fastmr import _core
 from fastmr.outputs.compression import MEMBER_SIZE, compress
 from fastmr.streaming.job import Cut, StreamingJob
 from fastmr.streaming.splits import DEFLATE
+from fastmr.tuples import NamedTuple
 
 
 class Written(NamedTuple):

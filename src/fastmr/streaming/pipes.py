@@ -9,7 +9,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 from fastmr import _core, system
 from fastmr.engine.settings import KB
@@ -19,6 +19,7 @@ from fastmr.inputs.turns import wait_for_turn
 from fastmr.streaming.reports import Reports
 from fastmr.streaming.workspace import Workspace
 from fastmr.threads import POLL_SECONDS
+from fastmr.tuples import NamedTuple
 
 BUFFER = 512 * KB
 LOG_READ = 64 * KB  # All that its pipe holds.

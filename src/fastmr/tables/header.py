@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import NamedTuple
 
 from fastmr.tables.layout import WHITE_SPACE, Wanted
 from fastmr.tables.numbers import has_digit, is_failed_value, is_number, resembles_number
 from fastmr.tables.sample import Row
 from fastmr.tables.values import is_missing, opens_quote
+from fastmr.tuples import NamedTuple
 
 MAX_TITLES = 10
 

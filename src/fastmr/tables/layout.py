@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from fastmr.tuples import NamedTuple
 
 NO_QUOTES = 0
 WHOLE_FIELD = 1  # Only a field wholly in quotes is unquoted; quotes hide no separator.

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
 
 from fastmr.errors import BINARY, UNDECODABLE, InputError
 from fastmr.tables.layout import NO_QUOTES, RFC_4180, WHITE_SPACE, WHOLE_FIELD
+from fastmr.tuples import NamedTuple
 
 LINE_END = r"\r\n?|\n"
 LINE = rf"([^\r\n]*)(?:{LINE_END})?"

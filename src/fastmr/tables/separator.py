@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from itertools import islice
-from typing import NamedTuple
 
 from fastmr.errors import InputError, excerpt
 from fastmr.tables.header import (
@@ -20,6 +19,7 @@ from fastmr.tables.layout import WHITE_SPACE, Wanted
 from fastmr.tables.numbers import is_number, resembles_number
 from fastmr.tables.sample import Row, Sample, is_job_output
 from fastmr.tables.values import is_missing, list_columns, separator_name
+from fastmr.tuples import NamedTuple
 
 MARKS = ("\t", ";", "|", ",")  # In the order tried. White space comes last.
 FEW_ROWS = 32  # Enough for the titles, a header and a majority that a few bad rows cannot sway.
