@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import zlib
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Self
 
 from fastmr import _core
@@ -23,8 +24,10 @@ class Part:
 
     def __init__(self, job: StreamingJob, folder: str, name: str, cut: Cut) -> None:
         self._job, self._path = job, os.path.join(folder, name + job.suffix)
-        self._rewriter = _core.Rewriter(*cut, job.output_glue)
-        self._scanner = _core.LineScanner(self._rewriter, False, False)
+        # While one holds lines that another thread stores, the other takes the next.
+        self._rewriters = [_core.Rewriter(*cut, job.output_glue) for _ in range(2)]
+        self._behind = ThreadPoolExecutor(1, "fastmr")
+        self._storing: Future[None] | None = None
         self._member = bytearray()
         self.records = self.size = 0
 
@@ -33,7 +36,9 @@ class Part:
         return self
 
     def __exit__(self, kind: object, *exception: object) -> None:
-        with self._file:
+        with self._file, self._behind:
+            if kind is None:
+                self._catch_up()
             if kind is None and self._job.lazy_output and not self.records:
                 os.unlink(self._path)
             elif kind is None and self._job.suffix:
@@ -48,9 +53,16 @@ class Part:
         self._store(lines)
 
     def take_output(self, chunk: _core.Chunk) -> None:
-        self._scanner.scan(chunk)
-        self.write(self._rewriter.text, self._scanner.out.sent - self.records)
-        self._rewriter.text.clear()
+        self._rewriters.reverse()
+        text, scanner = self._rewriters[0].text, _core.LineScanner(self._rewriters[0], False, False)
+        text.clear()
+        scanner.scan(chunk)
+        self._catch_up()
+        self._storing = self._behind.submit(self.write, text, scanner.out.sent)
+
+    def _catch_up(self) -> None:
+        if self._storing:
+            self._storing.result()
 
     def _store(self, text: Any) -> None:
         """Members are of one size, so that the bytes do not depend on how the lines came."""
