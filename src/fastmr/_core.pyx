@@ -33,8 +33,9 @@ cdef enum:
     PARCEL = 1024  # slots that wait for a partition, so that its lock is seldom taken
     PARCEL_STRIDE = PARCEL + 2  # Parcels that start a power of two apart would share cache sets.
     WAITING_KEYS = 512 << 10
-    TRIAL = 1 << 16  # pairs, after which a frozen table is judged by how many it missed
+    TRIAL = 1 << 14  # pairs, after which a frozen table is judged by how many it missed
     BYPASS = 1 << 22  # pairs, after which a bypassed table gets another try
+    REFILLED_TABLE = 1536 << 10  # Where keys come and go, as in source code, small is faster.
     LONGEST_SUMMARY = 128
 
 # What a thread does with its private table.
@@ -205,8 +206,11 @@ cdef class Combiner(Stage):
             if 5 * self.missed < 2 * self.seen:
                 return self.enter(FROZEN)
             self.empty_table()
+            if self.table.limit > REFILLED_TABLE:
+                self.table.limit = REFILLED_TABLE
+                self.table.shrink()
         elif self.seen < BYPASS:
-            if self.mode == BYPASSED and self.seen >= 4 * TRIAL and 128 * self.found < self.seen:
+            if self.mode == BYPASSED and self.seen >= 16 * TRIAL and 128 * self.found < self.seen:
                 self.mode = UNCOMBINED
             return 0
         self.table.make_room(count)
