@@ -30,7 +30,7 @@ def test_imports_point_down():
 
 
 def test_importing_loads_no_other_package():
-    program = "import sys; old = set(sys.modules); import fastmr; print(*set(sys.modules) - old)"
+    program = "import sys; old = {*sys.modules}; from fastmr import *; print(*{*sys.modules} - old)"
     names = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     packages = {name.partition(".")[0] for name in names} - sys.stdlib_module_names
     assert {name for name in packages if "cython" not in name} == {"fastmr"}

@@ -68,5 +68,6 @@ def _export(result, into):
     if into == "arrow":
         import pyarrow
 
-        return pyarrow.table(result)
+        # `pyarrow.table` would import pandas, to see whether the result is a DataFrame.
+        return pyarrow.RecordBatchReader.from_stream(result).read_all()
     return result

@@ -8,7 +8,6 @@ import sys
 import warnings
 from typing import NoReturn
 
-from fastmr.cli.commands import parse
 from fastmr.errors import FastmrError, FastmrWarning
 from fastmr.outputs.telling import OUT_OF_MEMORY, tell
 
@@ -44,7 +43,12 @@ def _run(words: list[str]) -> int:
         from fastmr.streaming import main as streaming
 
         return streaming(words[1:])
+    gc.disable()  # Imports make many objects and no garbage.
+    from fastmr.cli.commands import parse
+
     arguments = parse(words)
+    gc.freeze()
+    gc.enable()
     try:
         arguments.command(arguments)
     except BrokenPipeError:
