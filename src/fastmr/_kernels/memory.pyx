@@ -8,6 +8,7 @@ from libc.string cimport memcpy, memset
 from posix.mman cimport (
     MAP_ANONYMOUS, MAP_FAILED, MAP_PRIVATE, PROT_READ, PROT_WRITE, mmap, munmap,
 )
+from posix.time cimport CLOCK_THREAD_CPUTIME_ID, clock_gettime, timespec
 
 from .bits cimport PADDING
 
@@ -17,9 +18,12 @@ cdef extern from "<sys/mman.h>" nogil:
     """
     #ifdef MADV_HUGEPAGE
     #define ask_for_huge_pages(data, size) madvise(data, size, MADV_HUGEPAGE)
+    #define ask_for_small_pages(data, size) madvise(data, size, MADV_NOHUGEPAGE)
     #else
     #define ask_for_huge_pages(data, size) 0
+    #define ask_for_small_pages(data, size) 0
     #endif
+    static _Thread_local int small_turns;
     #if defined(MREMAP_MAYMOVE) && !defined(__SANITIZE_THREAD__) /* TSan cannot follow a move. */
     #define remap(data, size, new_size) mremap(data, size, new_size, MREMAP_MAYMOVE)
     #else
@@ -28,6 +32,8 @@ cdef extern from "<sys/mman.h>" nogil:
     """
     void* remap(void* data, size_t size, size_t new_size)
     int ask_for_huge_pages(void* data, size_t size)
+    int ask_for_small_pages(void* data, size_t size)
+    int small_turns  # This thread's next buffers that go without huge pages.
 
 cdef enum:
     FIRST_CAPACITY = 192
@@ -35,6 +41,8 @@ cdef enum:
     # keep it, outside the budget.
     MAPPED = 256 << 10
     HUGE_PAGE = 2 << 20
+    SLOW_FAULT = 700000  # nanoseconds, in which the same memory could come as small pages
+    SMALL_TURNS = 8
 
 
 class Cancelled(BaseException):
@@ -66,6 +74,28 @@ cdef size_t mapped_size(size_t capacity) noexcept nogil:
     return size if size < HUGE_PAGE else (size + HUGE_PAGE - 1) // HUGE_PAGE * HUGE_PAGE
 
 
+cdef long long now() noexcept nogil:
+    cdef timespec time
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time)
+    return time.tv_sec * 1000000000LL + time.tv_nsec
+
+
+cdef void choose_pages(uint8_t* data, size_t size) noexcept nogil:
+    """Huge pages are cheap while the system has some ready. Where it must first compact memory,
+    or get it back from a virtual machine's host, they cost several times what small ones do."""
+    global small_turns
+    cdef long long start
+    if small_turns:
+        small_turns -= 1
+        return
+    ask_for_huge_pages(data, size)
+    start = now()
+    data[0] = 0
+    if now() - start > SLOW_FAULT:
+        ask_for_small_pages(data, size)
+        small_turns = SMALL_TURNS
+
+
 cdef uint8_t* allocate(size_t capacity) except NULL nogil:
     cdef void* data
     if capacity < MAPPED:
@@ -76,8 +106,10 @@ cdef uint8_t* allocate(size_t capacity) except NULL nogil:
         )
         if data == MAP_FAILED:
             data = NULL
+        elif mapped_size(capacity) >= HUGE_PAGE:
+            choose_pages(<uint8_t*>data, mapped_size(capacity))
         else:
-            ask_for_huge_pages(data, mapped_size(capacity))
+            ask_for_huge_pages(data, mapped_size(capacity))  # It may grow in place.
     if data == NULL:
         with gil:
             raise MemoryError
