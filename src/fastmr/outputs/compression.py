@@ -9,7 +9,7 @@ from typing import Any
 from fastmr import threads
 
 MEMBER_SIZE = 1 << 20
-GZIP_LEVEL = 1  # isal's higher levels take longer and save next to nothing.
+GZIP_LEVEL = 3  # At isal's levels 1 and 2, the same text does not always give the same bytes.
 XZ_PRESET = 1  # Its dictionary is as large as a member.
 MEMBERS_HELD = {".gz": 3, ".zst": 5, ".bz2": 11, ".xz": 12}  # What a thread needs, with its codec.
 
