@@ -45,10 +45,11 @@ fuzz: build $(DONE)/test-extra
 	$(PYTEST) -n auto -m hypothesis --hypothesis-profile fuzz $(ARGS)
 
 # The sanitizers get builds of their own, and need Linux and gcc. Python itself is not built
-# for them, so their libraries are preloaded.
+# for them, so their libraries are preloaded, with C++'s for the exceptions of pyarrow.
 sanitized = CFLAGS="-g -fno-omit-frame-pointer -fsanitize=$(2) -fno-sanitize-recover=all" \
 	$(BIN)/python setup.py --quiet build --build-base build/$(1) --build-lib build/$(1)/lib
-preloaded = PYTHONPATH=$(CURDIR)/build/$(1)/lib LD_PRELOAD=$$($(CC) -print-file-name=lib$(1).so)
+preloaded = PYTHONPATH=$(CURDIR)/build/$(1)/lib \
+	LD_PRELOAD=$$($(CC) -print-file-name=lib$(1).so):libstdc++.so.6
 
 asan: $(DONE)/package $(DONE)/test-extra
 	$(call sanitized,asan,address -fsanitize=undefined)
