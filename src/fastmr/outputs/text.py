@@ -13,6 +13,8 @@ from fastmr.engine.sections import Section
 from fastmr.errors import FastmrError, excerpt
 from fastmr.tuples import NamedTuple
 
+Block = tuple[_core.Bytes, int]  # Lines, and how many pairs they hold.
+
 
 class Style(NamedTuple):
     name: str  # One of `_core.STYLES`.
@@ -38,25 +40,29 @@ class Text:
     def __iter__(self) -> Iterator[Any]:
         if self._header:
             yield self._header
-        for count, block in self._data.stream(self._blocks, self._sections):
+        for block, count in self._data.stream(self._blocks, self._sections):
             if self._style.name == "jsonl" and self._data.form.raw:
                 require_utf8(block)
             self.pairs += count
             yield block
             self._spare.append(block)
 
-    def _blocks(self, section: Section) -> Iterator[tuple[int, _core.Bytes]]:
-        lines = formatter(section, self._style)
-        while True:
-            try:
-                block = self._spare.pop()
-            except IndexError:
-                block = _core.Bytes()
-            if not (count := lines.fill(block, BLOCK - _core.BLOCK_SIZE)):
-                break
-            yield count, block
-        self._spare.append(block)
+    def _blocks(self, section: Section) -> Iterator[Block]:
+        yield from filled(formatter(section, self._style).fill, self._spare)
         self._progress.advance(section.size)
+
+
+def filled(fill: Callable[[_core.Bytes, int], int], spare: list[_core.Bytes]) -> Iterator[Block]:
+    """Fill blocks until `fill` has no more pairs. Spare ones are used first."""
+    while True:
+        try:
+            block = spare.pop()
+        except IndexError:
+            block = _core.Bytes()
+        if not (count := fill(block, BLOCK - _core.BLOCK_SIZE)):
+            break
+        yield block, count
+    spare.append(block)
 
 
 def formatter(section: Section, style: Style) -> _core.Formatter:

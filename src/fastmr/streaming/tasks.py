@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
+from functools import partial
 from itertools import chain
 
 from fastmr import _core, threads
@@ -14,6 +15,7 @@ from fastmr.engine.sections import Form, Section
 from fastmr.engine.settings import MB, Settings
 from fastmr.engine.tasks import Task
 from fastmr.inputs.turns import has_turn
+from fastmr.outputs.text import Block, filled
 from fastmr.streaming import aggregate
 from fastmr.streaming.job import AGGREGATE, Cut, StreamingJob
 from fastmr.streaming.launching import Launcher, TaskId
@@ -26,8 +28,6 @@ FORM = Form(typed=False, raw=True)
 EARLY_RUN = 2 * MB
 EARLY_RUNS = 32
 PIPE_BUFFERS = 3 * MB  # About what a task holds on both sides of its programs.
-
-Block = tuple[_core.Bytes, int]  # Lines, and how many pairs they hold.
 
 
 class _Intake:
@@ -153,15 +153,7 @@ class Reduction:
 
 
 def _lines(pairs: _core.Cursor, glue: bytes, spare: list[_core.Bytes]) -> Iterator[Block]:
-    while True:
-        try:
-            block = spare.pop()
-        except IndexError:
-            block = _core.Bytes()
-        if not (count := _core.fill_lines(pairs, glue, block, BLOCK - _core.BLOCK_SIZE)):
-            break
-        yield block, count
-    spare.append(block)
+    return filled(partial(_core.fill_lines, pairs, glue), spare)
 
 
 def _recycled(blocks: Iterable[Block], spare: list[_core.Bytes]) -> Iterator[Block]:
