@@ -23,7 +23,7 @@ from fastmr._kernels.summary cimport FIRST, LEAST, MOST, SUM, summarise
 from fastmr._kernels.table cimport (
     COUNTS, LONGEST_KEY, LONGEST_SHORT_KEY, RANGES, READ_AT_ONCE, SUMS, CountSlot, RangeSlot, Shape,
     Slot, SumSlot, Table, copy_slot, count_of, hashed_head, is_long, key_of, slot_size,
-    tally_of, total_of,
+    tally_of, tally_of_one, total_of,
 )
 from fastmr._kernels.values cimport put_exact
 
@@ -375,7 +375,7 @@ cdef inline void set_tally(Slot* slot, Number value) noexcept nogil:
     if Slot is CountSlot:
         slot.count = value.form != MISSING
     elif likely(value.form >= INTEGER):
-        slot.tally = tally_of(value.digits, value.form, 1)
+        slot.tally = tally_of_one(value)
     else:
         slot.tally = tally_of(0, INTEGER, 0)
     if Slot is RangeSlot:
@@ -385,11 +385,18 @@ cdef inline void set_tally(Slot* slot, Number value) noexcept nogil:
 cdef int take_batch(Combiner combiner, Batch batch, Slot* slots) except -1 nogil:
     """Short keys are packed with no branch on their size. The others are noted, and follow."""
     cdef uint16_t others[BATCH]
-    cdef size_t other_count = 0, i, size
+    cdef size_t count = batch.count, other_count = 0, first = 0, i, size
     cdef Slot* slot
     cdef Span key
     cdef Number value
-    for i in range(batch.count):
+    while first < count:  # Often there are no others.
+        key, value = batch.keys[first], batch.numbers[first]
+        if unlikely(key.size > LONGEST_SHORT_KEY or value.form < INTEGER):
+            break
+        pack_key(&slots[first].head, key.data, packings + key.size)
+        set_tally(slots + first, value)
+        first += 1
+    for i in range(first, count):
         key, value, slot = batch.keys[i], batch.numbers[i], slots + (i - other_count)
         size = min(key.size, <size_t>LONGEST_SHORT_KEY + 1)
         if Slot is not CountSlot and unlikely(value.form == ENCODED):
@@ -398,7 +405,7 @@ cdef int take_batch(Combiner combiner, Batch batch, Slot* slots) except -1 nogil
         set_tally(slot, value)
         others[other_count] = <uint16_t>i
         other_count += size // (LONGEST_SHORT_KEY + 1)
-    combiner.place(<uint8_t*>slots, batch.count - other_count)
+    combiner.place(<uint8_t*>slots, count - other_count)
     return take_others(combiner, batch, others, other_count, slots) if other_count else 0
 
 

@@ -23,6 +23,18 @@ cdef extern from * nogil:
 cdef extern from "match.h" nogil:
     uint64_t match_anywhere(const uint8_t* data, uint8_t low, uint8_t span)
 
+# The return type of a loop that is written for the compiler to vectorise. Where the loader can
+# choose, it is built for the wider instruction sets too.
+cdef extern from *:
+    """
+    #if defined(__x86_64__) && defined(__GLIBC__) && __has_attribute(target_clones)
+    #define FM_VECTORISED __attribute__((target_clones("avx512f", "avx2", "default"))) void
+    #else
+    #define FM_VECTORISED void
+    #endif
+    """
+    ctypedef void vectorised "FM_VECTORISED"
+
 cdef enum:
     PADDING = 64
     LONGEST_VARINT = 10

@@ -4,15 +4,15 @@ cimport cython
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_FillInfo, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_SetFromErrno
 from cpython.unicode cimport PyUnicode_DecodeUTF8
-from libc.stdint cimport uint8_t, uint64_t
+from libc.stdint cimport uint8_t
 from libc.string cimport memcpy, memset
 from posix.mman cimport (
     MAP_ANONYMOUS, MAP_FAILED, MAP_FIXED, MAP_PRIVATE, PROT_READ, mmap, munmap,
 )
 from posix.unistd cimport _SC_PAGESIZE, sysconf
 
-from .bits cimport PADDING, after, find_line_break, span
-from .masks cimport blocks_of, breaks_utf8, count_bits, mark_byte
+from .bits cimport PADDING, after, find_line_break, prefetch, span, vectorised
+from .masks cimport breaks_utf8
 
 cdef extern from "guard.h":
     ctypedef struct Guard:
@@ -22,7 +22,13 @@ cdef extern from "guard.h":
     Guard* take_guard(void* start, size_t size)
 
 cdef enum:
-    WINDOW = 8192
+    WINDOW = 127 * 64 + 1  # Whole blocks, and the byte behind them.
+    HUGE_PAGE = 2 << 20
+
+cdef struct Census:
+    size_t lines
+    uint8_t seen  # the bits of all bytes in the latest window
+    bint broken
 
 CHUNK_PADDING = PADDING
 
@@ -38,15 +44,16 @@ cdef class Mapping:
     def __cinit__(self, int descriptor, size_t offset, size_t size):
         cdef size_t page = sysconf(_SC_PAGESIZE)
         cdef void* pages
-        self.skipped, self.size = offset % page, size
-        self.pages_size = self.skipped + size + 2 * page
+        self.size, self.pages_size = size, size + HUGE_PAGE + 2 * page
         with nogil:
             pages = mmap(NULL, self.pages_size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
             if pages != MAP_FAILED:
                 self.pages = <uint8_t*>pages
+                # Where addresses and offsets are in step, the cache's huge pages are mapped whole.
+                self.skipped = (offset // page * page - <size_t>pages) % HUGE_PAGE + offset % page
                 pages = mmap(
-                    pages, self.skipped + size, PROT_READ, MAP_PRIVATE | MAP_FIXED,
-                    descriptor, offset - self.skipped,
+                    self.pages + self.skipped - offset % page, offset % page + size, PROT_READ,
+                    MAP_PRIVATE | MAP_FIXED, descriptor, offset - offset % page,
                 )
         if pages == MAP_FAILED:
             PyErr_SetFromErrno(OSError)
@@ -119,51 +126,65 @@ cdef class Chunk:
 
     def count_lines(self, bint raw=False):
         """Count the line ends."""
-        cdef size_t lines = 0, start = 0
+        cdef Census census
         with nogil:
-            while start < self.text.size:
-                lines += count_line_ends(
-                    self.text, start, min(self.text.size - start, <size_t>WINDOW), raw
-                )
-                start += WINDOW
-        return lines
+            census = take_census(self.text, raw, False)
+        return census.lines
 
     def survey(self, bint raw=False):
         """Count the line ends, and tell whether all is UTF-8.
 
         `raw` lines end at LF alone and may hold any bytes.
         """
-        cdef size_t lines = 0, start = 0, size
-        cdef bint broken = False
+        cdef Census census
         with nogil:
-            while start < self.text.size:
-                size = min(self.text.size - start, <size_t>WINDOW)
-                lines += count_line_ends(self.text, start, size, raw)
-                if not raw and start + size > 3:
-                    broken |= breaks_utf8(
-                        self.text.data + max(start, <size_t>3), size - (0 if start else 3)
-                    )
-                start += size
-            broken = not raw and (broken or edges_break_utf8(self.text))
-        return lines, not broken
+            census = take_census(self.text, raw, not raw)
+        return census.lines, not census.broken
 
 
-cdef size_t count_line_ends(Span text, size_t start, size_t size, bint raw) noexcept nogil:
-    """Count every LF, and every CR that no LF follows."""
-    cdef uint64_t feeds[(WINDOW >> 6) + 2]
-    cdef uint64_t returns[(WINDOW >> 6) + 1]
-    cdef size_t blocks = blocks_of(size), block, count
-    mark_byte(span(text.data + start, size), b"\n", feeds)
-    count = count_bits(feeds, blocks)
-    if raw:
-        return count
-    mark_byte(span(text.data + start, size), b"\r", returns)
-    feeds[blocks] = 0
-    if start + size < text.size and text.data[start + size] == b"\n":
-        feeds[size // 64] |= 1ULL << (size % 64)
-    for block in range(blocks):
-        returns[block] &= ~(feeds[block] >> 1 | feeds[block + 1] << 63)
-    return count + count_bits(returns, blocks)
+cdef Census take_census(Span text, bint raw, bint checked) noexcept nogil:
+    """Count every LF and, unless `raw`, every CR that no LF follows."""
+    cdef Census census = Census(0, 0, checked and edges_break_utf8(text))
+    cdef size_t start = 0, size, i
+    cdef uint8_t other_end = b"\n" if raw else b"\r", before = 0
+    while start < text.size:
+        size = min(text.size - start, <size_t>WINDOW)
+        count_blocks(text.data + start, (size - 1) // 64, other_end, &census)
+        for i in range(start + (size - 1) // 64 * 64, start + size):
+            census.seen |= text.data[i]
+            census.lines += ends_line(
+                text.data[i], text.data[i + 1] if i + 1 < text.size else 0, other_end
+            )
+        if checked and (census.seen | before) >= 0x80 and start + size > 3:
+            i = max(start, <size_t>3)
+            census.broken |= breaks_utf8(text.data + i, start + size - i)
+        start, before = start + size, census.seen
+    return census
+
+
+cdef inline uint8_t ends_line(uint8_t byte, uint8_t next, uint8_t other_end) noexcept nogil:
+    return (byte == b"\n") | (byte == other_end) & (next != b"\n")
+
+
+cdef vectorised count_blocks(
+    const uint8_t* data, size_t blocks, uint8_t other_end, Census* census
+) noexcept nogil:
+    """Takes up to 255 blocks of 64 bytes, and reads one byte more."""
+    cdef uint8_t ends[64]
+    cdef uint8_t seen[64]
+    cdef size_t _block, i
+    memset(ends, 0, 64)
+    memset(seen, 0, 64)
+    for _block in range(blocks):
+        prefetch(data + 8192)
+        for i in range(64):
+            ends[i] += ends_line(data[i], data[i + 1], other_end)
+            seen[i] |= data[i]
+        data += 64
+    census.seen = 0
+    for i in range(64):
+        census.lines += ends[i]
+        census.seen |= seen[i]
 
 
 cdef bint edges_break_utf8(Span text) noexcept nogil:

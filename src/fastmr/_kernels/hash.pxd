@@ -6,8 +6,8 @@ from .bits cimport Span, after, load, load_start, uint128
 
 
 cdef inline uint64_t mix(uint64_t a, uint64_t b) noexcept nogil:
-    cdef uint128 product = <uint128>a * b
-    return <uint64_t>product ^ <uint64_t>(product >> 64)
+    """Both halves of the product. Taken from one variable, gcc would pass them through memory."""
+    return a * b ^ <uint64_t>((<uint128>a * b) >> 64)
 
 
 cdef inline uint64_t hash_words(uint64_t a, uint64_t b, uint64_t seed) noexcept nogil:

@@ -8,7 +8,7 @@ from .bits cimport after, low_bits, read_sized, span, starts_with, trailing_zero
 cdef extern from "simd.h" nogil:
     ctypedef struct InstructionSet:
         const char* name
-        void (*mark)(const uint8_t*, size_t, uint8_t, uint8_t, uint64_t*) noexcept nogil
+        uint64_t (*mark)(const uint8_t*, size_t, const uint8_t*, uint64_t*) noexcept nogil
         size_t (*flatten)(const uint64_t*, size_t, uint32_t*) noexcept nogil
         size_t (*count)(const uint64_t*, size_t) noexcept nogil
         int (*breaks_utf8)(const uint8_t*, Py_ssize_t) noexcept nogil
@@ -16,7 +16,7 @@ cdef extern from "simd.h" nogil:
     int list_instruction_sets(const InstructionSet** sets)
 
 cdef enum:
-    LEAD_BLOCKS = 64
+    BLOCKS_AT_ONCE = 64
 
 cdef const InstructionSet* available[4]
 cdef int available_count = list_instruction_sets(available)
@@ -33,18 +33,32 @@ def use_instruction_set(str name):
     chosen = available[<int>instruction_sets().index(name)]
 
 
-cdef void mark_ranges(Span text, Span ranges, uint64_t* masks) noexcept nogil:
-    """Fill `blocks_of(text.size)` masks. `ranges` holds pairs of a lowest byte and a span."""
-    cdef size_t blocks = blocks_of(text.size), i
-    memset(masks, 0, 8 * blocks)
-    for i in range(0, ranges.size, 2):
-        chosen.mark(text.data, blocks, ranges.data[i], ranges.data[i + 1], masks)
+cdef bint mark_ranges(Span text, Span ranges, uint64_t* masks) noexcept nogil:
+    """Fill `blocks_of(text.size)` masks. False says that all are empty.
+
+    `ranges` holds an even number of pairs, each a lowest byte and a span.
+    """
+    cdef uint64_t more[BLOCKS_AT_ONCE]
+    cdef size_t blocks = blocks_of(text.size), start, count, block, i
+    cdef bint found = ranges.size and chosen.mark(text.data, blocks, ranges.data, masks) != 0
+    if ranges.size == 0:
+        memset(masks, 0, 8 * blocks)
+    for i in range(4, ranges.size, 4):
+        start = 0
+        while start < blocks:
+            count = min(blocks - start, <size_t>BLOCKS_AT_ONCE)
+            if chosen.mark(text.data + 64 * start, count, ranges.data + i, more):
+                found = True
+                for block in range(count):
+                    masks[start + block] |= more[block]
+            start += count
     masks[blocks - 1] &= low_bits(text.size % 64)
+    return found
 
 
 cdef void mark_byte(Span text, uint8_t byte, uint64_t* masks) noexcept nogil:
-    cdef uint8_t[2] only = [byte, 0]
-    mark_ranges(text, span(only, 2), masks)
+    cdef uint8_t[4] twice = [byte, 0, byte, 0]
+    mark_ranges(text, span(twice, 4), masks)
 
 
 cdef size_t flatten(const uint64_t* masks, size_t blocks, uint32_t* out) noexcept nogil:
@@ -68,7 +82,7 @@ cdef Bytes as_ranges(set values):
             ranges[len(ranges) - 1] += 1
         else:
             ranges.extend((value, 0))
-    return Bytes(bytes(ranges))
+    return Bytes(bytes(ranges + ranges[:len(ranges) % 4]))
 
 
 @cython.final
@@ -95,13 +109,14 @@ cdef class Symbols:
             self.mark_sequences(text, masks)
 
     cdef void mark_sequences(self, Span text, uint64_t* masks) noexcept nogil:
-        cdef uint64_t leads[LEAD_BLOCKS + 1]
+        cdef uint64_t leads[BLOCKS_AT_ONCE + 1]
         cdef uint64_t candidates
+        cdef bint found
         cdef size_t start = 0, size, block, at, i, matched, free_from = 0
         while start < text.size:
-            size = min(text.size - start, <size_t>64 * LEAD_BLOCKS)
-            mark_ranges(span(text.data + start, size), self.leads.view(), leads)
-            for block in range(blocks_of(size)):
+            size = min(text.size - start, <size_t>64 * BLOCKS_AT_ONCE)
+            found = mark_ranges(span(text.data + start, size), self.leads.view(), leads)
+            for block in range(blocks_of(size) if found else 0):
                 candidates = leads[block]
                 while candidates:
                     at = start + 64 * block + trailing_zeros(candidates)

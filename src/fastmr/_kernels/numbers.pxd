@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
-from .bits cimport Span, after, int128, likely, load, low_bits, trailing_zeros, unlikely
+from .bits cimport Span, int128, likely, load, low_bits, trailing_zeros, unlikely
 
 cdef enum:
     ENCODED = -2  # not a number: the value's bytes lie beside it
@@ -24,6 +24,7 @@ cdef enum:
     INCOMPARABLE = 2
 
 
+cdef bint parse_integers(Number* numbers, size_t count) noexcept nogil
 cdef bint parse_long(Span text, uint8_t mark, Number* out) noexcept nogil
 cdef bint from_double(double value, Number* out) noexcept nogil
 cdef bint add_exactly(Exact* total, Exact term) noexcept nogil
@@ -56,23 +57,18 @@ cdef inline uint64_t eight_digits(uint64_t word) noexcept nogil:
     return word * (10000ULL << 32 | 1) >> 32
 
 
-cdef inline uint64_t digit_values(Span text) noexcept nogil:
-    """One to eight bytes, less "0" each, in the high end of a word."""
-    return (load(text.data) ^ 0x3030303030303030ULL) << (64 - 8 * text.size)
+cdef inline uint64_t digit_values(uint64_t word, size_t size) noexcept nogil:
+    """A word's first one to eight bytes, less "0" each, in its high end."""
+    return (word ^ 0x3030303030303030ULL) << (-8 * size & 63)
 
 
 cdef inline uint64_t not_digits(uint64_t word) noexcept nogil:
     return ((word + 0x7676767676767676ULL) | word) & 0x8080808080808080ULL
 
 
-cdef inline bint parse_digits(Span text, Number* out) noexcept nogil:
-    """Read up to eight digits and nothing else, in half the time of `parse_number`."""
-    cdef uint64_t word
-    if unlikely(text.size - 1 >= 8):
-        return False
-    word = digit_values(text)
-    out[0] = number(eight_digits(word), INTEGER)
-    return not not_digits(word)
+cdef inline Number unparsed(Span text) noexcept nogil:
+    """What `parse_integers` takes: the first eight bytes, and the size."""
+    return number(<int64_t>load(text.data), <int64_t>text.size)
 
 
 cdef inline bint parse_number(Span text, uint8_t mark, Number* out) noexcept nogil:
@@ -83,7 +79,7 @@ cdef inline bint parse_number(Span text, uint8_t mark, Number* out) noexcept nog
     cdef int at, form = INTEGER
     if unlikely(size - 1 >= 8):
         return parse_long(text, mark, out)
-    word = digit_values(after(text, negative))
+    word = digit_values(load(text.data + negative), size)
     others = not_digits(word)
     if others:
         at = trailing_zeros(others) - 7

@@ -5,7 +5,7 @@ Each function says when 128 bits are not enough; `objects.py` then does the work
 
 from libc.math cimport fabs, frexp, ldexp
 
-from .bits cimport add_overflows, leading_zeros, product_overflows, uint128
+from .bits cimport add_overflows, leading_zeros, product_overflows, uint128, vectorised
 
 cdef enum:
     MOST_DIGITS = 18
@@ -14,6 +14,24 @@ cdef int128 powers_of_ten[FINEST_DECIMAL + 1]
 powers_of_ten[0] = 1
 for _scale in range(FINEST_DECIMAL):
     powers_of_ten[_scale + 1] = powers_of_ten[_scale] * 10
+
+
+cdef bint parse_integers(Number* numbers, size_t count) noexcept nogil:
+    """Read `unparsed` numbers in place. False unless each has one to eight digits and no more."""
+    cdef uint64_t faults = 0
+    parse_all(numbers, count, &faults)
+    return faults == 0
+
+
+cdef vectorised parse_all(Number* numbers, size_t count, uint64_t* faults) noexcept nogil:
+    cdef uint64_t found = 0, size, word
+    cdef size_t i
+    for i in range(count):
+        size = numbers[i].form
+        word = digit_values(numbers[i].digits, size)
+        found |= not_digits(word) | (size - 1) >> 3
+        numbers[i].digits, numbers[i].form = eight_digits(word), INTEGER
+    faults[0] = found
 
 
 cdef inline bint is_digit(const uint8_t* at, const uint8_t* end) noexcept nogil:

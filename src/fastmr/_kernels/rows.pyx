@@ -10,8 +10,8 @@ from .chunk cimport Chunk
 from .masks cimport Symbols, blocks_of, count_bits, flatten, set_bit
 from .memory cimport Bytes
 from .numbers cimport (
-    DECIMAL, ENCODED, INTEGER, MISSING, Number, compare, number, parse_digits, parse_number,
-    widened,
+    DECIMAL, ENCODED, INTEGER, MISSING, Number, compare, number, parse_integers, parse_number,
+    unparsed, widened,
 )
 from .quotes cimport Quotes, trimmed, unquote
 from .values cimport put_object, put_text
@@ -19,6 +19,7 @@ from .values cimport put_object, put_text
 cdef enum:
     WINDOW = 4096
     MOST_FIELDS = 1000000
+    RESPITE = 8
 
 cdef enum Quoting:
     NO_QUOTES
@@ -57,7 +58,9 @@ cdef inline size_t count_alike(
 ) noexcept nogil:
     """How many rows, the first among them, have `stride` ends and `step` adjoining breaks."""
     cdef size_t rows = 1
-    while rows < most:
+    while step == 1 and rows < most and last_end[rows * stride] == breaks[rows]:
+        rows += 1
+    while step > 1 and rows < most:
         last_end, breaks = last_end + stride, breaks + step
         if last_end[0] != breaks[0] or breaks[step - 1] - breaks[0] != step - 1:
             break
@@ -89,6 +92,7 @@ cdef class RowScanner(Stage):
     cdef size_t key, value, least_width, most_width, checked_from
     cdef bint has_value, numeric, counted, notes
     cdef bint misquoted  # in this window, a stray quote may have joined rows
+    cdef size_t irregular  # for so many windows, values are not expected to be small integers
     cdef uint8_t mark
     cdef int ambiguous_form
     cdef Bytes missing_marks, missing_numbers, masks, positions, unquoted, encoded
@@ -134,6 +138,7 @@ cdef class RowScanner(Stage):
                     used = self.scan_window(
                         span(rest.data, min(window, rest.size)), window >= rest.size
                     )
+                    self.out.send()
                     window = WINDOW if used else 2 * window
                     rest = after(rest, min(used, rest.size))
                 self.out.send()
@@ -154,6 +159,7 @@ cdef class RowScanner(Stage):
         cdef uint64_t* breaks = cuts + blocks
         cdef uint64_t hidden_breaks = 0
         cdef bint quoted = False
+        self.irregular -= self.irregular > 0
         self.separators.mark(text, cuts)
         self.breaks.mark(text, breaks)
         if self.quoting == WHOLE_FIELD:
@@ -263,9 +269,12 @@ cdef class RowScanner(Stage):
         cdef int64_t ambiguous = self.ambiguous_form
         cdef size_t i = 0, at = 0
         if self.has_value:
-            while not quoted and i < rows and likely(parse_digits(cell(value, at), numbers + i)):
-                keys[i] = cell(key, at)
-                i, at = i + 1, at + stride
+            if not (quoted or self.irregular):
+                for i in range(rows):
+                    keys[i], numbers[i] = cell(key, i * stride), unparsed(cell(value, i * stride))
+                if parse_integers(numbers, rows):
+                    return rows
+                i, self.irregular = 0, RESPITE
             while i < rows and likely(
                 parse_number(cell(value, at), mark, numbers + i) and numbers[i].form != ambiguous
             ):

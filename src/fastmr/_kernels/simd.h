@@ -73,9 +73,6 @@ FM_AVX512 FM_INLINE size_t compress_bits(const uint64_t *masks, size_t blocks, u
     target static int utf8_##name(const uint8_t *data, ptrdiff_t size) {                         \
         typedef uint8_t Bytes __attribute__((vector_size(width), aligned(1), may_alias));        \
         typedef int8_t Signed __attribute__((vector_size(width)));                               \
-        uint8_t seen = 0;                                                                        \
-        for (ptrdiff_t i = 0; i < size; i++) seen |= data[i];                                    \
-        if ((seen | data[-1] | data[-2] | data[-3]) < 0x80) return 0;                            \
         Signed faults = {0}, last = {0};                                                         \
         for (const uint8_t *at = data; at < data + size; at += width) {                          \
             Bytes byte = *(const Bytes *)at, lead = *(const Bytes *)(at - 1);                    \
@@ -94,19 +91,23 @@ FM_AVX512 FM_INLINE size_t compress_bits(const uint64_t *masks, size_t blocks, u
 
 typedef struct {
     const char *name;
-    void (*mark)(const uint8_t *, size_t, uint8_t, uint8_t, uint64_t *);
+    uint64_t (*mark)(const uint8_t *, size_t, const uint8_t *, uint64_t *);
     size_t (*flatten)(const uint64_t *, size_t, uint32_t *);
     size_t (*count)(const uint64_t *, size_t);
     int (*breaks_utf8)(const uint8_t *, ptrdiff_t);
 } InstructionSet;
 
 #define FM_INSTRUCTION_SET(name, target, width, flatten)                                         \
-    target static void mark_##name(const uint8_t *data, size_t blocks, uint8_t low,              \
-                                   uint8_t span, uint64_t *masks) {                              \
-        for (size_t i = 0; i < blocks; i++) {                                                    \
-            __builtin_prefetch(data + 64 * i + 8192, 0, 2); /* The hardware stops at pages. */   \
-            masks[i] |= match_##name(data + 64 * i, low, span);                                  \
+    /* Two ranges at once. Returns 0 if nothing matched. */                                      \
+    target static uint64_t mark_##name(const uint8_t *restrict data, size_t blocks,              \
+                                       const uint8_t *restrict ranges, uint64_t *masks) {        \
+        uint64_t any = 0;                                                                        \
+        for (size_t i = 0; i < blocks; i++, data += 64) {                                        \
+            __builtin_prefetch(data + 8192, 0, 2); /* The hardware stops at pages. */            \
+            any |= masks[i] = match_##name(data, ranges[0], ranges[1]) |                         \
+                              match_##name(data, ranges[2], ranges[3]);                          \
         }                                                                                        \
+        return any;                                                                              \
     }                                                                                            \
     target static size_t flatten_##name(const uint64_t *masks, size_t blocks, uint32_t *out) {   \
         return flatten(masks, blocks, out);                                                      \

@@ -102,6 +102,10 @@ cdef inline Tally tally_of(int128 digits, uint64_t form, uint64_t count) noexcep
     return tally
 
 
+cdef inline Tally tally_of_one(Number value) noexcept nogil:
+    return Tally(<uint64_t>value.digits << 32 | 1 << 16 | value.form, value.digits >> 32)
+
+
 @cython.final
 cdef class Table:
     cdef Shape shape

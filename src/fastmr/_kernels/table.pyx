@@ -4,9 +4,9 @@ cimport cython
 from libc.stdint cimport uint32_t
 from libc.string cimport memcmp
 
-from .bits cimport likely, load, prefetch, store, uint128, unlikely
+from .bits cimport likely, load, prefetch, store, unlikely
 from .hash cimport hash_words, scale_hash
-from .memory cimport checkpoint
+from .memory cimport checkpoint, prefetch_to_write
 from .numbers cimport INCOMPARABLE, add_exactly, compare, widened
 
 from os import urandom
@@ -133,7 +133,7 @@ cdef int absorb(Table table, const Slot* incoming, size_t count, Bytes evicted) 
     else:
         count = add_at_home(incoming, places, count, pending)
         walk(table, incoming, places, pending, count)
-        for i in range(count):
+        for i in range(add_where_found(incoming, places, pending, count)):
             probe(table, places[pending[i]], incoming + pending[i], False, evicted)
     return 0
 
@@ -169,9 +169,9 @@ cdef inline void find_homes(
         places[i] = first + scale_hash(
             hash_words(incoming[i].head & hashed, incoming[i].tail, seed), capacity
         )
-        prefetch(places[i])
+        prefetch_to_write(places[i])
         if Slot is CountSlot:  # It may lie in two cache lines.
-            prefetch(&places[i].count)
+            prefetch_to_write(&places[i].count)
 
 
 cdef inline size_t add_at_home(
@@ -179,13 +179,25 @@ cdef inline size_t add_at_home(
 ) noexcept nogil:
     """Add the short keys that are at home, and list the others."""
     cdef size_t missed = 0, i
-    cdef Slot* slot
     for i in range(count):
-        slot, others[missed] = places[i], i
-        missed += not add_if_alike(
-            slot, incoming + i, (slot.head ^ incoming[i].head) | (slot.tail ^ incoming[i].tail)
-        )
+        others[missed] = i
+        missed += not add_if_short_key(places[i], incoming + i)
     return missed
+
+
+cdef inline size_t add_where_found(
+    const Slot* incoming, Slot** places, uint32_t* pending, size_t count
+) noexcept nogil:
+    """Add the pending short keys that are in their places, and leave the others pending."""
+    cdef size_t missed = 0, i, j
+    for j in range(count):
+        i = pending[missed] = pending[j]
+        missed += not add_if_short_key(places[i], incoming + i)
+    return missed
+
+
+cdef inline bint add_if_short_key(Slot* slot, const Slot* new) noexcept nogil:
+    return add_if_alike(slot, new, (slot.head ^ new.head) | (slot.tail ^ new.tail))
 
 
 cdef inline void walk(
@@ -205,7 +217,7 @@ cdef inline void walk(
             unlike = (slot.head ^ incoming[i].head) & hashed | (slot.tail ^ incoming[i].tail)
             step = (unlike != 0) & (slot.tail != 0) & (slot != last)
             places[i], moving[still] = slot + step, i
-            prefetch(<uint8_t*>(slot + step + 1) - 1)
+            prefetch_to_write(<uint8_t*>(slot + step + 1) - 1)
             still += step
         pending, count = moving, still
 
@@ -262,6 +274,7 @@ cdef inline uint64_t differ_in_16(const uint8_t* a, const uint8_t* b) noexcept n
 
 cdef inline bint add_if_alike(Slot* slot, const Slot* new, uint64_t unlike) noexcept nogil:
     """Add `new` if `unlike` is 0 and its numbers have the slot's form. Sums take no branch."""
+    cdef uint64_t kept
     if Slot is CountSlot:
         slot.count += new.count & -<uint64_t>(unlike == 0)
     else:
@@ -269,18 +282,18 @@ cdef inline bint add_if_alike(Slot* slot, const Slot* new, uint64_t unlike) noex
         unlike |= (slot.tally.low + new.tally.low) & (MOST_IN_TALLY + 1ULL) << 16
         if Slot is RangeSlot:
             unlike |= (slot.least.form ^ new.least.form) | (slot.most.form ^ new.most.form)
-        if unlikely(unlike != 0):
-            return False
-        if Slot is RangeSlot:
+            if unlikely(unlike != 0):
+                return False
             slot.least.digits = min(slot.least.digits, new.least.digits)
             slot.most.digits = max(slot.most.digits, new.most.digits)
-        add_words(&slot.tally, new.tally.low & ~<uint64_t>FORM_BITS, new.tally.high)
+        kept = -<uint64_t>(unlike == 0)
+        add_words(&slot.tally, new.tally.low & ~<uint64_t>FORM_BITS & kept, new.tally.high & kept)
     return unlike == 0
 
 
 cdef inline void add_words(Tally* tally, uint64_t low, uint64_t high) noexcept nogil:
-    cdef uint128 total = (<uint128>tally.high << 64 | tally.low) + (<uint128>high << 64 | low)
-    tally.low, tally.high = <uint64_t>total, <uint64_t>(total >> 64)
+    cdef uint64_t total = tally.low + low
+    tally.low, tally.high = total, tally.high + high + (total < low)
 
 
 cdef int add_unlike(Slot* slot, const Slot* new, Bytes evicted) except -1 nogil:
