@@ -1,3 +1,4 @@
+# distutils: extra_compile_args = -funroll-loops
 """The one door to native code, and the fused loop of a map task: pack, hash, combine, partition.
 
     batch -> slots -> this thread's table -> shared partitions -> summaries -> the next sink
@@ -15,13 +16,13 @@ from cpython.pythread cimport (
 from libc.stdint cimport uint8_t, uint16_t, uint64_t
 
 from fastmr._kernels.batch cimport BATCH, Batch, Origin, Sink, Stage
-from fastmr._kernels.bits cimport Span, after, copy, likely, load, prefetch, unlikely
+from fastmr._kernels.bits cimport Span, after, copy, likely, load, unlikely
 from fastmr._kernels.hash cimport hash_bytes, hash_words, scale_hash
 from fastmr._kernels.memory cimport Bytes, checkpoint
 from fastmr._kernels.numbers cimport ENCODED, INTEGER, MISSING, Number, number, widened
 from fastmr._kernels.summary cimport FIRST, LEAST, MOST, SUM, summarise
 from fastmr._kernels.table cimport (
-    COUNTS, LONGEST_KEY, LONGEST_SHORT_KEY, RANGES, READ_AT_ONCE, SUMS, CountSlot, RangeSlot, Shape,
+    COUNTS, LONGEST_KEY, LONGEST_SHORT_KEY, RANGES, SUMS, CountSlot, Handful, RangeSlot, Shape,
     Slot, SumSlot, Table, copy_slot, count_of, hashed_head, is_long, key_of, slot_size,
     tally_of, tally_of_one, total_of,
 )
@@ -35,7 +36,6 @@ cdef enum:
     WAITING_KEYS = 512 << 10
     TRIAL = 1 << 14  # pairs, after which a frozen table is judged by how many it missed
     BYPASS = 1 << 22  # pairs, after which a bypassed table gets another try
-    REFILLED_TABLE = 1536 << 10  # Where keys come and go, as in source code, small is faster.
     LONGEST_SUMMARY = 128
 
 # What a thread does with its private table.
@@ -206,9 +206,6 @@ cdef class Combiner(Stage):
             if 5 * self.missed < 2 * self.seen:
                 return self.enter(FROZEN)
             self.empty_table()
-            if self.table.limit > REFILLED_TABLE:
-                self.table.limit = REFILLED_TABLE
-                self.table.shrink()
         elif self.seen < BYPASS:
             if self.mode == BYPASSED and self.seen >= 16 * TRIAL and 128 * self.found < self.seen:
                 self.mode = UNCOMBINED
@@ -237,15 +234,17 @@ cdef class Combiner(Stage):
         return self.table.clear()
 
     cdef int pass_on(self, Table table, bint to_partitions) except -1 nogil:
-        cdef RangeSlot some[READ_AT_ONCE + 1]
-        cdef size_t start = 0
-        while start < table.capacity:
-            if to_partitions:
-                self.scatter(<uint8_t*>some, table.read(start, some))
-            else:
-                self.send_slots(<uint8_t*>some, table.read(start, some))
-            start += READ_AT_ONCE
-            if start % (1 << 17) == 0:
+        cdef Handful some
+        cdef size_t position = 0, rounds = 0, kind
+        while position or rounds == 0:
+            position = table.read(position, &some)
+            for kind in range(2):
+                if to_partitions:
+                    self.scatter(<uint8_t*>some.slots[kind], some.counts[kind])
+                else:
+                    self.send_slots(<uint8_t*>some.slots[kind], some.counts[kind])
+            rounds += 1
+            if rounds % 512 == 0:
                 checkpoint()
         return 0
 
@@ -323,8 +322,6 @@ cdef class Combiner(Stage):
         for i in range(count):
             slot, start = <const RangeSlot*>(slots + i * self.slot_size), self.summary.size
             key = key_of(&slot.head)
-            prefetch(key.data)
-            prefetch(key.data + 63)  # Wide loads reach this far.
             self.summarise_slot(slot)
             self.out.add(key, number(0, ENCODED), after(self.summary.view(), start))
         return self.out.send()

@@ -4,8 +4,8 @@ Each buffer in the kernels is followed by PADDING readable bytes, so a load that
 a span may run that far past its end. Processors are taken to be little-endian.
 """
 
-from libc.stdint cimport uint8_t, uint64_t
-from libc.string cimport memcmp, memcpy
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy
 
 cdef extern from * nogil:
     ctypedef long long int128 "__int128"
@@ -22,6 +22,8 @@ cdef extern from * nogil:
 
 cdef extern from "match.h" nogil:
     uint64_t match_anywhere(const uint8_t* data, uint8_t low, uint8_t span)
+    uint32_t find_in_16(const uint8_t* data, uint8_t byte)
+    uint32_t differ_in_32(const uint8_t* a, const uint8_t* b)
 
 # The return type of a loop that is written for the compiler to vectorise. Where the loader can
 # choose, it is built for the wider instruction sets too.
@@ -93,34 +95,39 @@ cdef inline uint8_t* copy(uint8_t* out, Span text) noexcept nogil:
     return out + text.size
 
 
+cdef inline size_t first_difference(const uint8_t* a, const uint8_t* b, size_t size) noexcept nogil:
+    """Or, if there is none, at least `size`."""
+    cdef size_t at = 0
+    cdef uint64_t differences = differ_in_32(a, b)
+    while (differences == 0) & (at + 32 < size):
+        at += 32
+        differences = differ_in_32(a + at, b + at)
+    return at + trailing_zeros(differences | 1ULL << 32)
+
+
+cdef inline bint same_start(const uint8_t* a, const uint8_t* b, size_t size) noexcept nogil:
+    return first_difference(a, b, size) >= size
+
+
 cdef inline bint same(Span a, Span b) noexcept nogil:
-    """Neighbours in a run often agree in size or in their start, but seldom in their end too."""
-    cdef size_t size = min(a.size, b.size), last = size - min(size, <size_t>8)
-    if (a.size ^ b.size) | (load_start(after(a, last)) ^ load_start(after(b, last))):
-        return False
-    return last == 0 or memcmp(a.data, b.data, last) == 0
+    """Neighbours in a run often agree in size or in their start, but seldom in both."""
+    return (a.size == b.size) & same_start(a.data, b.data, min(a.size, b.size))
 
 
 cdef inline bint starts_with(Span text, Span prefix) noexcept nogil:
-    return text.size >= prefix.size and same(span(text.data, prefix.size), prefix)
+    return text.size >= prefix.size and same_start(text.data, prefix.data, prefix.size)
 
 
 cdef inline size_t shared_size(Span a, Span b) noexcept nogil:
     """How many leading bytes the two have in common."""
-    cdef size_t limit = min(a.size, b.size), at = 0
-    cdef uint64_t difference
-    while at < limit:
-        difference = load(a.data + at) ^ load(b.data + at)
-        if difference:
-            return min(limit, at + (trailing_zeros(difference) >> 3))
-        at += 8
-    return limit
+    cdef size_t limit = min(a.size, b.size)
+    return min(first_difference(a.data, b.data, limit), limit)
 
 
 cdef inline bint precedes(Span a, Span b) noexcept nogil:
     """Byte order, with a prefix first."""
     cdef size_t at = shared_size(a, b)
-    return at < b.size and (at == a.size or a.data[at] < b.data[at])
+    return (at < b.size) & ((at == a.size) | (a.data[at] < b.data[at]))
 
 
 cdef inline size_t find_range(Span text, uint8_t low, uint8_t high) noexcept nogil:

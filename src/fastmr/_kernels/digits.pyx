@@ -5,10 +5,12 @@ from libc.stdint cimport uint8_t, uint64_t
 from libc.stdio cimport snprintf
 from libc.stdlib cimport strtod
 
-from .bits cimport between, store, trailing_zeros, uint128
+from .bits cimport between, leading_zeros, store, uint128
 
 cdef enum:
     ROOM = 32
+
+cdef uint64_t[9] POWERS = [1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000]
 
 
 cdef inline uint8_t* digits_before(uint8_t* end, uint64_t value, int at_least) noexcept nogil:
@@ -29,24 +31,26 @@ cdef inline uint64_t spread_digits(uint64_t value) noexcept nogil:
     return high | (word - 10 * high) << 8
 
 
+cdef inline size_t count_digits(uint64_t value) noexcept nogil:
+    """Of a number under 10**8. The next write need not wait for the digits to know its place."""
+    cdef size_t about = (64 - leading_zeros(value | 1)) * 1233 >> 12  # times log10(2)
+    return about + ((value | 1) >= POWERS[about])
+
+
 cdef uint8_t* put_digits(uint8_t* out, uint64_t value) noexcept nogil:
-    cdef uint64_t word = spread_digits(value % 100000000), zeros = 0
+    cdef size_t count = 8
     if value >= 100000000:
-        out = put_digits(out, value // 100000000)
+        out, value = put_digits(out, value // 100000000), value % 100000000
     else:
-        zeros = trailing_zeros(word | 1ULL << 56) >> 3
-    store(out, (word | 0x3030303030303030ULL) >> 8 * zeros)
-    return out + 8 - zeros
+        count = count_digits(value)
+    store(out, (spread_digits(value) | 0x3030303030303030ULL) >> 64 - 8 * count)
+    return out + count
 
 
 cdef int write_integer(Bytes out, int64_t value) except -1 nogil:
     cdef uint8_t* at = out.reserve(ROOM)
-    cdef uint64_t size = -<uint64_t>value if value < 0 else <uint64_t>value
-    if <uint64_t>value < 100:
-        store(at, (size // 10 | size % 10 << 8 | 0x3030) >> (8 if size < 10 else 0))
-        return out.end_at(at + 1 + (size >= 10))
     at[0] = b"-"
-    return out.end_at(put_digits(at + (value < 0), size))
+    return out.end_at(put_digits(at + (value < 0), -<uint64_t>value if value < 0 else value))
 
 
 cdef int write_double(Bytes out, double value) except -1 nogil:

@@ -4,14 +4,14 @@ cimport cython
 from libc.math cimport isfinite
 from libc.stdint cimport uint8_t
 
-from .bits cimport Span, after, find_line_break, read_varint, span
+from .bits cimport Span, after, find_line_break, find_range, read_varint, span
 from .cells cimport Cell, Cells, cell_object, read_cell
 from .cursor cimport Cursor
 from .digits cimport write_double, write_integer
 from .memory cimport Bytes
 from .numbers cimport Number, parse_number
 from .values cimport (
-    BYTES, FALSE, FLOAT, INT, LIST, NONE, TEXT, TRUE, TUPLE, read_double, read_integer,
+    BYTES, FALSE, FLOAT, INT, LIST, NONE, TEXT, TRUE, TUPLE, read_double, read_integer, read_tag,
 )
 
 cdef enum Style:
@@ -42,14 +42,31 @@ cdef class Formatter:
     def fill(self, Bytes out not None, size_t size):
         """Replace the contents of `out` with about `size` bytes. Returns how many pairs."""
         cdef size_t count = 0
+        cdef bint plain = self.style <= RAW and self.with_key and not self.cursor.typed
         with nogil:
             out.size = 0
             while out.size < size and self.cursor.advance():
                 out.prefetch_room()
-                self.cells.spread(self.cursor, self.with_value, self.style == JSONL)
-                self.write_line(out)
+                if not (plain and self.write_plain_line(out)):
+                    self.cells.spread(self.cursor, self.with_value, self.style == JSONL)
+                    self.write_line(out)
                 count += 1
         return count
+
+    cdef inline int write_plain_line(self, Bytes out) except -1 nogil:
+        """The commonest lines need no cells: text, alone or with an integer. False for others."""
+        cdef const uint8_t* at = self.cursor.value.data
+        cdef Span key = self.cursor.key
+        if self.with_value and read_tag(&at) != INT:
+            return False
+        if self.style == TSV and find_range(key, b"\n", b"\r") < key.size:
+            return False
+        out.append(key)
+        if self.with_value:
+            out.push(b"\t")
+            write_integer(out, read_integer(&at))
+        out.push(b"\n")
+        return True
 
     cdef inline int write_line(self, Bytes out) except -1 nogil:
         cdef size_t start = out.size, first = 0 if self.with_key else self.cells.key_count, i

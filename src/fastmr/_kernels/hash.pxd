@@ -22,11 +22,13 @@ cdef inline uint64_t hash_bytes(Span text, uint64_t seed) noexcept nogil:
     if text.size < 16:
         other = load_start(after(text, 8)) if text.size > 8 else 0
         return hash_words(load_start(text) ^ secret, other, seed)
-    while at < last:
+    while True:
         total += mix(load(at) ^ secret, load(at + 8) ^ other)
         other += secret
         secret += other
         at += 16
+        if at >= last:
+            break
     return total + mix(load(last) ^ secret, load(last + 8) ^ other)
 
 

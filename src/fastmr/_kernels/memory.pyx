@@ -80,17 +80,18 @@ cdef long long now() noexcept nogil:
     return time.tv_sec * 1000000000LL + time.tv_nsec
 
 
-cdef void choose_pages(uint8_t* data, size_t size) noexcept nogil:
+cdef void choose_pages(uint8_t* data, size_t size, size_t untouched) noexcept nogil:
     """Huge pages are cheap while the system has some ready. Where it must first compact memory,
     or get it back from a virtual machine's host, they cost several times what small ones do."""
     global small_turns
     cdef long long start
     if small_turns:
         small_turns -= 1
+        ask_for_small_pages(data, size)
         return
     ask_for_huge_pages(data, size)
     start = now()
-    data[0] = 0
+    data[untouched] = 0
     if now() - start > SLOW_FAULT:
         ask_for_small_pages(data, size)
         small_turns = SMALL_TURNS
@@ -107,9 +108,7 @@ cdef uint8_t* allocate(size_t capacity) except NULL nogil:
         if data == MAP_FAILED:
             data = NULL
         elif mapped_size(capacity) >= HUGE_PAGE:
-            choose_pages(<uint8_t*>data, mapped_size(capacity))
-        else:
-            ask_for_huge_pages(data, mapped_size(capacity))  # It may grow in place.
+            choose_pages(<uint8_t*>data, mapped_size(capacity), 0)
     if data == NULL:
         with gil:
             raise MemoryError
@@ -155,8 +154,12 @@ cdef class Bytes:
 
     cdef int reallocate(self, size_t capacity) except -1 nogil:
         cdef void* data = MAP_FAILED
+        cdef size_t untouched
         if self.size >= MAPPED and capacity > self.capacity:
             data = remap(self.data, mapped_size(self.capacity), mapped_size(capacity))
+            untouched = (self.capacity + PADDING + HUGE_PAGE - 1) // HUGE_PAGE * HUGE_PAGE
+            if data != MAP_FAILED and untouched < mapped_size(capacity):
+                choose_pages(<uint8_t*>data, mapped_size(capacity), untouched)
         if data == MAP_FAILED:
             data = allocate(capacity)
             if self.size:

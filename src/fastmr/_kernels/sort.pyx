@@ -7,18 +7,20 @@ from libc.string cimport memcpy, memset
 from .batch cimport Batch, Sink
 from .bits cimport (
     LONGEST_VARINT, PADDING, Span, copy, leading_zeros, load_start, precedes, prefetch,
-    put_sized, read_sized, same, shared_size, span, swap_bytes, unlikely,
+    put_sized, read_sized, same, shared_size, span, swap_bytes, unlikely, vectorised,
 )
 from .cursor cimport Cursor
 from .memory cimport Bytes, checkpoint
 
 cdef enum:
     PREFIX = 7  # bytes of key in an entry; the eighth says how many of them exist, or 8 if more do
-    FEW = 24  # up to here insertion beats another radix pass
+    FEW = 32  # up to here counting ranks beats another radix pass
     FEW_TIES = 4  # up to here comparing whole keys beats a refill
     LONGEST_SKIP = 256  # Comparing further, and in vain, could take more than linear time.
     WIDEST_DIGIT = 12
-    AHEAD = 16
+    AHEAD = 64  # keys that memory is asked for before they are read
+    TIES_AHEAD = 12
+    CACHED = 1024  # So many keys are still in the cache after a refill.
     FIRST_CAPACITY = 128 << 10
     FIRST_ROOM = 24 << 20
 
@@ -29,6 +31,10 @@ cdef struct Entry:
 # Entries whose keys agree in their first `depth` bytes.
 cdef struct Tie:
     uint32_t start, count, depth
+    bint cold
+
+cdef struct Spread:
+    uint64_t differences, descents
 
 
 cdef inline uint64_t prefix_of(Span key) noexcept nogil:
@@ -39,36 +45,63 @@ cdef inline Span key_from(const uint8_t* base, const Entry* entry, size_t depth)
     return span(base + entry.offset + depth, entry.key_size - depth)
 
 
-cdef inline void insertion_sort(Entry* entries, size_t count) noexcept nogil:
-    cdef Entry entry
-    cdef size_t i, at
+cdef vectorised find_ranks(const uint64_t* prefixes, size_t count, uint64_t* out) noexcept nogil:
+    """For each of FEW prefixes, how many of the first `count` are less."""
+    cdef uint64_t ranks[FEW]
+    cdef uint64_t prefix
+    cdef size_t i, j
+    memset(ranks, 0, sizeof(ranks))
+    for j in range(count):
+        prefix = prefixes[j]
+        for i in range(FEW):
+            ranks[i] += prefix < prefixes[i]
+    memcpy(out, ranks, sizeof(ranks))
+
+
+cdef inline void sort_few(const Entry* entries, size_t count, Entry* out) noexcept nogil:
+    """Comparing all with all takes no branch, which a sort would get wrong for most entries."""
+    cdef uint64_t prefixes[FEW]  # Those beyond `count` are ranked too, and ignored.
+    cdef uint64_t ranks[FEW]
+    cdef uint8_t taken[FEW]
+    cdef size_t i
+    memset(taken, 0, sizeof(taken))
+    for i in range(count):
+        prefixes[i] = entries[i].prefix
+    find_ranks(prefixes, count, ranks)
+    for i in range(count):
+        out[ranks[i] + taken[ranks[i]]] = entries[i]
+        taken[ranks[i]] += 1
+
+
+cdef vectorised inspect(const Entry* entries, size_t count, Spread* out) noexcept nogil:
+    cdef uint64_t differences = 0, descents = 0
+    cdef size_t i
     for i in range(1, count):
-        entry, at = entries[i], i
-        while at and entries[at - 1].prefix > entry.prefix:
-            entries[at] = entries[at - 1]
-            at -= 1
-        entries[at] = entry
+        differences |= entries[i].prefix ^ entries[i - 1].prefix
+        descents += entries[i].prefix < entries[i - 1].prefix
+    out[0] = Spread(differences, descents)
 
 
-cdef int sort_prefixes(Entry* entries, Entry* spare, size_t count) except -1 nogil:
-    """Each level starts at the highest bit in which prefixes differ, so there are 11 at most."""
+cdef int sort_prefixes(Entry* entries, Entry* spare, size_t count, bint stay) except -1 nogil:
+    """The sorted entries `stay` where they are, or else end up in `spare`.
+
+    Each level starts at the highest bit in which prefixes differ, so there are 11 at most.
+    """
     cdef uint32_t ends[1 << WIDEST_DIGIT]
-    cdef uint64_t differences = 0, mask
-    cdef bint disorder = False
+    cdef Entry few[FEW]
+    cdef Entry* out = entries if stay else spare
+    cdef Spread spread
     cdef size_t i, start = 0, size
-    cdef int width = min(max(64 - leading_zeros(count), 6), <int>WIDEST_DIGIT), shift
-    if count <= FEW:
-        insertion_sort(entries, count)
-        return 0
-    for i in range(1, count):
-        differences |= entries[i].prefix ^ entries[0].prefix
-        disorder |= entries[i].prefix < entries[i - 1].prefix
-    if not disorder:
+    cdef int width = min(max(63 - leading_zeros(count), 6), <int>WIDEST_DIGIT), shift
+    cdef uint64_t mask = (1 << width) - 1
+    inspect(entries, count, &spread)
+    if spread.descents == 0:
+        if not stay:
+            memcpy(spare, entries, count * sizeof(Entry))
         return 0
     if count > 0x10000:
         checkpoint()
-    shift = max(64 - leading_zeros(differences) - width, 0)
-    mask = (1 << width) - 1
+    shift = max(64 - leading_zeros(spread.differences) - width, 0)
     memset(ends, 0, sizeof(uint32_t) << width)
     for i in range(count):
         ends[entries[i].prefix >> shift & mask] += 1
@@ -76,20 +109,22 @@ cdef int sort_prefixes(Entry* entries, Entry* spare, size_t count) except -1 nog
         size, ends[i] = ends[i], start
         start += size
     for i in range(count):
-        spare[ends[entries[i].prefix >> shift & mask]] = entries[i]
-        ends[entries[i].prefix >> shift & mask] += 1
-    memcpy(entries, spare, count * sizeof(Entry))
-    if shift == 0:
-        return 0
-    # Neighbouring small buckets share one insertion sort.
+        size = ends[entries[i].prefix >> shift & mask]
+        ends[entries[i].prefix >> shift & mask] = size + 1
+        spare[size] = entries[i]
     start = size = 0
-    for i in range(mask + 1):
-        if ends[i] - size > FEW:
-            insertion_sort(entries + start, size - start)
-            sort_prefixes(entries + size, spare, ends[i] - size)
-            start = ends[i]
-        size = ends[i]
-    insertion_sort(entries + start, count - start)
+    for i in range(mask + 2):  # Neighbouring small buckets are sorted together.
+        if i > mask or ends[i] - start > FEW:
+            if stay:
+                sort_few(spare + start, size - start, out + start)
+            else:
+                memcpy(few, spare + start, (size - start) * sizeof(Entry))
+                sort_few(few, size - start, out + start)
+            start = size
+            if i <= mask and ends[i] - start > FEW:
+                sort_prefixes(spare + start, entries + start, ends[i] - start, not stay)
+                start = ends[i]
+        size = ends[min(i, mask)]
     return 0
 
 
@@ -128,57 +163,66 @@ cdef size_t refill(const uint8_t* base, Entry* entries, size_t count, size_t dep
     return depth + shared
 
 
-cdef inline void prefetch_tie(const uint8_t* base, Entry* entries, const Tie* tie) noexcept nogil:
+cdef inline void prefetch_tie(const uint8_t* base, Entry* entries, Tie* tie) noexcept nogil:
     cdef size_t i
     for i in range(min(<size_t>tie.count, <size_t>AHEAD)):
         prefetch(base + entries[tie.start + i].offset + tie.depth)
+        prefetch(base + entries[tie.start + i].offset + tie.depth + 31)
+    tie.cold = False
 
 
 cdef Py_ssize_t sort_keys(
-    const uint8_t* base, Entry* entries, Entry* spare, size_t count, Bytes ties
+    const uint8_t* base, Entry* entries, Entry* spare, size_t count
 ) except -1 nogil:
-    """Counts the keys that repeat. Ties wait on a stack, so shared prefixes cost no recursion."""
-    cdef Tie tie = Tie(0, <uint32_t>count, 0)
-    cdef size_t work = 0, repeats = 0
+    """Counts the keys that repeat.
+
+    Ties wait on a stack, so shared prefixes cost no recursion. They are taken from the right, so
+    the stack fits into the part of `spare` that lies to the left of the one being sorted.
+    """
+    cdef Tie* ties = <Tie*>spare
+    cdef Tie tie = Tie(0, <uint32_t>count, 0, False)
+    cdef size_t waiting = 0, work = 0, repeats = 0
     while True:
-        sort_prefixes(entries + tie.start, spare, tie.count)
-        repeats += settle_ties(base, entries, tie, ties)
-        if ties.size == 0:
+        if tie.count <= FEW_TIES:
+            repeats += sort_whole_keys(base, entries + tie.start, tie.count, tie.depth)
+        else:
+            if tie.depth:
+                tie.depth = refill(base, entries + tie.start, tie.count, tie.depth)
+            if tie.count <= FEW:
+                memcpy(spare + tie.start, entries + tie.start, tie.count * sizeof(Entry))
+                sort_few(spare + tie.start, tie.count, entries + tie.start)
+            else:
+                sort_prefixes(entries + tie.start, spare + tie.start, tie.count, True)
+            waiting += list_ties(entries, tie, ties + waiting, &repeats)
+        if waiting == 0:
             return repeats
-        ties.size -= sizeof(Tie)
-        memcpy(&tie, ties.data + ties.size, sizeof(Tie))
-        if ties.size:
-            prefetch_tie(base, entries, <const Tie*>(ties.data + ties.size) - 1)
-        tie.depth = refill(base, entries + tie.start, tie.count, tie.depth)
+        waiting -= 1
+        tie = ties[waiting]
+        if waiting >= TIES_AHEAD and ties[waiting - TIES_AHEAD].cold:
+            prefetch_tie(base, entries, ties + waiting - TIES_AHEAD)
         work += tie.count
         if work > 0x10000:
             work = 0
             checkpoint()
 
 
-cdef Py_ssize_t settle_ties(
-    const uint8_t* base, Entry* entries, Tie done, Bytes ties
-) except -1 nogil:
-    """Among entries sorted by prefix, sort small ties now and stack the others."""
-    cdef size_t start = done.start, end = done.start + done.count, depth = done.depth + PREFIX, i
-    cdef size_t repeats = 0
-    cdef Tie tie
-    for i in range(start + 1, end + 1):
-        if i + AHEAD < end and entries[i + AHEAD].prefix == entries[i + AHEAD - 1].prefix:
-            prefetch(base + entries[i + AHEAD - 1].offset + depth)
-            prefetch(base + entries[i + AHEAD].offset + depth)
-        if i < end and entries[i].prefix == entries[start].prefix:
-            continue
-        if i - start > 1:
-            if entries[start].prefix & 0xFF <= PREFIX:
-                repeats += i - start - 1
-            elif i - start <= FEW_TIES:
-                repeats += sort_whole_keys(base, entries + start, i - start, depth)
-            else:
-                tie = Tie(<uint32_t>start, <uint32_t>(i - start), <uint32_t>depth)
-                ties.extend(&tie, sizeof(Tie))
-        start = i
-    return repeats
+cdef inline size_t list_ties(
+    const Entry* entries, Tie done, Tie* out, size_t* repeats
+) noexcept nogil:
+    """List the ties among entries that are sorted by prefix, and count the keys that repeat."""
+    cdef Tie tie = Tie(done.start, 1, done.depth + PREFIX, done.count > CACHED)
+    cdef size_t listed = 0, alike = 0, tied = 0, equal, goes_on, i
+    for i in range(done.start + 1, done.start + done.count):
+        equal = entries[i].prefix == entries[i - 1].prefix
+        goes_on = equal & entries[i].prefix >> 3
+        alike, tied = alike + equal, tied + goes_on
+        out[listed] = tie
+        listed += (tie.count > 1) & ~goes_on
+        tie.count = (tie.count & -goes_on) + 1
+        tie.start = i + 1 - tie.count
+    out[listed] = tie
+    repeats[0] += alike - tied
+    return listed + (tie.count > 1)
 
 
 @cython.final
@@ -189,7 +233,7 @@ cdef class Sorter(Sink):
     gap between them keeps room for as many entries again, which the sort needs.
     """
 
-    cdef Bytes buffer, smaller, ties
+    cdef Bytes buffer, smaller
     cdef size_t limit, count, spills
     cdef object spill
     cdef bint typed
@@ -197,7 +241,7 @@ cdef class Sorter(Sink):
 
     def __init__(self, size_t limit, bint typed, spill):
         self.limit, self.typed, self.spill = limit // 16 * 16, typed, spill
-        self.buffer, self.smaller, self.ties = Bytes(), Bytes(), Bytes()
+        self.buffer, self.smaller = Bytes(), Bytes()
         self.buffer.reset(FIRST_CAPACITY)
 
     cdef inline Entry* entries(self) noexcept nogil:
@@ -253,7 +297,7 @@ cdef class Sorter(Sink):
         with nogil:
             for i in range(count // 2):  # Input that was in order stays so, and is not sorted.
                 entries[i], entries[count - 1 - i] = entries[count - 1 - i], entries[i]
-            repeats = sort_keys(self.buffer.data, entries, entries - count, count, self.ties)
+            repeats = sort_keys(self.buffer.data, entries, entries - count, count)
         records.base, records.entry, records.end = self.buffer.data, entries, entries + count
         records.typed, records.repeats = self.typed, repeats / <double>count
         try:
@@ -283,13 +327,15 @@ cdef class SortedRecords(Cursor):
 
     cdef int advance(self) except -1 nogil:
         cdef const uint8_t* at
+        cdef size_t reach
         if self.entry == self.end:
             return False
         if self.entry + AHEAD < self.end:
             at = self.base + self.entry[AHEAD].offset
             prefetch(at)
-            prefetch(at + self.entry[AHEAD].key_size // 2 + 16)
-            prefetch(at + self.entry[AHEAD].key_size + 33)  # `copy` reads this far.
+            reach = self.entry[AHEAD].key_size + 1 + max(self.value.size, <size_t>32)  # of `copy`
+            prefetch(at + min(reach // 2, <size_t>64))
+            prefetch(at + min(reach, <size_t>128))
         self.key = key_from(self.base, self.entry, 0)
         at = self.key.data + self.key.size
         self.value = read_sized(&at)

@@ -2,9 +2,8 @@
 
     short key   head, tail = its bytes, with the size plus one in the last byte
     long key    head = where its bytes are; tail = 1, 47 bits of their hash, 16 bits of size
-    empty       tail = 0
 
-In a table a long key's head is an offset into `keys`. Anywhere else it is an address.
+In a table a long key follows its slot, whose head is 0.
 """
 
 cimport cython
@@ -19,7 +18,7 @@ cdef enum:
     LONGEST_SHORT_KEY = 15
     LONGEST_KEY = 0xFFFF
     MOST_AT_ONCE = 1032
-    READ_AT_ONCE = 512
+    READ_AT_ONCE = 256
 
 cdef struct CountSlot:
     uint64_t head, tail
@@ -42,6 +41,11 @@ cdef struct RangeSlot:
     uint64_t head, tail
     Tally tally
     Number least, most
+
+# Slots of any one shape: those with short keys, and those with long ones.
+cdef struct Handful:
+    RangeSlot slots[2][READ_AT_ONCE]
+    size_t counts[2]
 
 ctypedef fused Slot:
     CountSlot
@@ -109,14 +113,14 @@ cdef inline Tally tally_of_one(Number value) noexcept nogil:
 @cython.final
 cdef class Table:
     cdef Shape shape
-    cdef Bytes slots, keys, spare
-    cdef size_t capacity, count, limit
+    cdef Bytes index, entries
+    cdef size_t buckets, count, limit
     cdef uint64_t seed
 
     cdef int make_room(self, size_t count) except -1 nogil
     cdef int absorb(self, const void* slots, size_t count, Bytes evicted) except -1 nogil
     cdef size_t absorb_known(self, void* slots, size_t count) noexcept nogil
-    cdef size_t read(self, size_t start, void* out) noexcept nogil
+    cdef size_t read(self, size_t position, Handful* out) noexcept nogil
     cdef int clear(self) except -1 nogil
     cdef int shrink(self) except -1 nogil
-    cdef int resize(self, size_t capacity) except -1 nogil
+    cdef int rebuild(self, size_t buckets) except -1 nogil

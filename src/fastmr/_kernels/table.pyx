@@ -1,10 +1,19 @@
-"""The hash table that combines pairs: open addressing, linear probing, a batch at a time."""
+# distutils: extra_compile_args = -funroll-loops
+"""The hash table that combines pairs, a batch at a time.
+
+    entries   blank | entry ... entry      in the order in which their keys came
+    entry     slot | a long key's bytes, up to a multiple of eight
+    index     buckets of one cache line: a byte of each key's hash, and where its entry is
+
+A key whose bucket is full goes into the next. Growing moves no entry, and only builds a new index.
+"""
 
 cimport cython
 from libc.stdint cimport uint32_t
-from libc.string cimport memcmp
 
-from .bits cimport likely, load, prefetch, store, unlikely
+from .bits cimport (
+    copy, find_in_16, likely, low_bits, prefetch, same_start, trailing_zeros, unlikely,
+)
 from .hash cimport hash_words, scale_hash
 from .memory cimport checkpoint, prefetch_to_write
 from .numbers cimport INCOMPARABLE, add_exactly, compare, widened
@@ -12,61 +21,75 @@ from .numbers cimport INCOMPARABLE, add_exactly, compare, widened
 from os import urandom
 
 cdef enum:
-    FIRST_CAPACITY = 4096
-    SPARSE_SIZE = 1 << 20  # Up to here, room is cheaper than a mispredicted probe.
+    WAYS = 12
+    FULLEST = 7  # keys in the average bucket, of which one in 150 then overflows
+    MARGIN = 2  # buckets' worth of alignment and padding, with which an index fills whole pages
+    FIRST_BUCKETS = 256 - MARGIN
+    SPARSE_BUCKETS = 4096 - MARGIN  # Up to here, half the load is worth its room.
+    BLANK = 192
+
+# A search that finds no tag takes `places[WAYS]`. That holds the count, so it leads into the blank.
+cdef struct Bucket:
+    uint8_t tags[WAYS]
+    uint32_t places[WAYS + 1]  # in units of eight bytes
+
+# Where to look for each slot of a batch.
+cdef struct Homes:
+    Bucket* buckets[MOST_AT_ONCE]
+    uint8_t tags[MOST_AT_ONCE]
 
 
 @cython.final
 cdef class Table:
-    """Grows to `limit` bytes.
-
-    Each table has a random seed. So no input can be built to collide, and slots drained from one
-    table in hash order do not pile up in the next.
-    """
+    """Grows to `limit` bytes. Its seed is random, so no input can be built to collide."""
 
     def __init__(self, Shape shape, size_t limit):
-        self.shape, self.limit = shape, limit
-        self.slots, self.keys, self.spare = Bytes(), Bytes(), Bytes()
+        self.shape, self.limit = shape, min(limit, 16ULL << 30)
+        self.index, self.entries = Bytes(), Bytes()
         self.seed = int.from_bytes(urandom(8), "little") | 1
+        self.shrink()
 
     cdef int make_room(self, size_t count) except -1 nogil:
         """Get ready for `count` new keys, or return False if the table must be emptied first."""
-        cdef size_t needed = self.count + count, size = slot_size(self.shape), affordable
-        cdef bint small = self.slots.size < SPARSE_SIZE
-        if self.count and self.slots.size + self.keys.size > self.limit:
+        cdef size_t needed = self.count + count, size = slot_size(self.shape), buckets
+        cdef bint sparse = self.buckets < SPARSE_BUCKETS
+        if self.count and self.index.size + self.entries.size > self.limit:
             return False
-        if 8 * needed <= (2 if small else 5) * self.capacity:
+        if needed << sparse <= FULLEST * self.buckets:
             return True
-        # Long keys are expected to grow in step with the slots, filled to three quarters. They
-        # get some room in any case, or the first to come would have the table emptied.
-        size += max(3 * self.keys.size // (4 * self.count + 1), size // 4)
-        affordable = min(self.limit // size, self.capacity * (4 if small else 2))
+        size = max(size, self.entries.size // (self.count + 1))
+        buckets = min(
+            self.limit // (FULLEST * size + sizeof(Bucket)),
+            (self.buckets + MARGIN) * (4 if sparse else 2) - MARGIN,
+        )
         if self.count == 0:
-            affordable = max(affordable, <size_t>FIRST_CAPACITY)
-        if affordable > self.capacity + self.capacity // 4:
-            self.resize(affordable)
-        return 4 * needed <= 3 * self.capacity
+            buckets = max(buckets, <size_t>FIRST_BUCKETS, count // FULLEST + 1)
+        if buckets > self.buckets + (self.buckets // 4 if self.count else 0):
+            self.rebuild(buckets)
+        return needed <= (FULLEST + 1) * self.buckets
 
-    cdef int resize(self, size_t capacity) except -1 nogil:
-        cdef RangeSlot some[READ_AT_ONCE + 1]
-        cdef size_t size = slot_size(self.shape), start = 0, i, at
+    cdef int rebuild(self, size_t buckets) except -1 nogil:
+        cdef uint32_t places[MOST_AT_ONCE]
+        cdef Homes homes
+        cdef size_t size = slot_size(self.shape), at = BLANK, rounds = 0, count, i
         cdef const uint64_t* slot
-        self.spare.fill_zeros(capacity * size)
-        self.slots.swap(self.spare)
-        self.capacity = capacity
-        while start * size < self.spare.size:
-            for i in range(gather(self.spare, start, size, 0, some)):
-                slot = <const uint64_t*>(<uint8_t*>some + i * size)
-                at = scale_hash(
-                    hash_words(hashed_head(slot[0], slot[1]), slot[1], self.seed), capacity
-                )
-                while (<uint64_t*>(self.slots.data + at * size))[1]:
-                    at = at + 1 if at + 1 < capacity else 0
-                copy_slot(self.slots.data + at * size, slot, size)
-            start += READ_AT_ONCE
-            if start % (1 << 20) == 0:
+        self.buckets = self.index.size = 0
+        self.index.fill_zeros((buckets + 1) * sizeof(Bucket))
+        self.buckets = buckets
+        while at < self.entries.size:
+            count = 0
+            while count < MOST_AT_ONCE and at < self.entries.size:
+                slot, places[count] = <const uint64_t*>(self.entries.data + at), at // 8
+                find_home(search_of(self), slot[0], slot[1], &homes, count)
+                prefetch(self.entries.data + at + 4096)
+                at += entry_size(slot[1], size)
+                count += 1
+            for i in range(count):
+                enlist(search_of(self), homes.buckets[i], homes.tags[i], places[i])
+            rounds += 1
+            if rounds % 512 == 0:
                 checkpoint()
-        return self.spare.reset(0)
+        return 0
 
     cdef int absorb(self, const void* slots, size_t count, Bytes evicted) except -1 nogil:
         """Add slots whose keys are all short or all long, after `make_room`.
@@ -92,184 +115,177 @@ cdef class Table:
             return absorb_known(self, <SumSlot*>slots, count)
         return absorb_known(self, <RangeSlot*>slots, count)
 
-    cdef size_t read(self, size_t start, void* out) noexcept nogil:
-        """Copy the keys among READ_AT_ONCE slots from `start`, fit for use outside. Counts them."""
-        return gather(self.slots, start, slot_size(self.shape), <uint64_t>self.keys.data, out)
+    cdef size_t read(self, size_t position, Handful* out) noexcept nogil:
+        """Copy some slots from `position`, at first 0. Returns the next, which is 0 at the end."""
+        cdef const uint8_t* at = self.entries.data + max(position, <size_t>BLANK)
+        cdef const uint8_t* end = self.entries.data + self.entries.size
+        cdef size_t size = slot_size(self.shape), count = 0, long_count = 0, long
+        cdef uint64_t* slot
+        while at < end and count < READ_AT_ONCE:
+            long = (<const uint64_t*>at)[1] >> 63
+            slot = <uint64_t*>(
+                <uint8_t*>out.slots[long] + size * (count - long_count ^ (
+                    count - long_count ^ long_count
+                ) & -long)
+            )
+            prefetch(at + 4096)
+            copy_slot(slot, at, size)
+            slot[0] |= <uint64_t>(at + size) & -long
+            count, long_count = count + 1, long_count + long
+            at += entry_size((<const uint64_t*>at)[1], size)
+        out.counts[0], out.counts[1] = count - long_count, long_count
+        return at - self.entries.data if at < end else 0
 
     cdef int clear(self) except -1 nogil:
-        self.count = self.keys.size = 0
-        return self.slots.fill_zeros(self.slots.size)
+        self.count, self.entries.size = 0, BLANK
+        return self.index.fill_zeros(self.index.size)
 
     cdef int shrink(self) except -1 nogil:
-        self.count = self.capacity = 0
-        self.keys.reset(0)
-        return self.slots.reset(0)
+        self.count = self.buckets = 0
+        self.entries.fill_zeros(BLANK)
+        return self.index.reset(0)
 
 
-cdef size_t gather(Bytes slots, size_t start, size_t size, uint64_t keys, void* out) noexcept nogil:
-    """Copies empty slots too, and writes over them: a branch would be mistaken half the time."""
-    cdef const uint8_t* at = slots.data + start * size
-    cdef const uint8_t* end = slots.data + min((start + READ_AT_ONCE) * size, slots.size)
-    cdef uint8_t* next = <uint8_t*>out
-    while at < end:
-        prefetch(at + 4096)
-        copy_slot(next, at, size)
-        store(next, load(at) + (keys & -(load(at + 8) >> 63)))
-        next += size & -<size_t>(load(at + 8) != 0)
-        at += size
-    return (next - <uint8_t*>out) // size
+cdef inline size_t entry_size(uint64_t tail, size_t slot) noexcept nogil:
+    return slot + ((tail & LONGEST_KEY) + 7 & ~7ULL & -(tail >> 63))
+
+
+# A table's fields, in a form that the compiler keeps in registers.
+cdef struct Search:
+    Bucket* first
+    size_t buckets
+    uint64_t seed
+
+
+cdef inline Search search_of(Table table) noexcept nogil:
+    return Search(<Bucket*>(<size_t>table.index.data + 63 & ~63ULL), table.buckets, table.seed)
+
+
+cdef inline void find_home(
+    Search search, uint64_t head, uint64_t tail, Homes* homes, size_t i
+) noexcept nogil:
+    cdef uint64_t code = hash_words(head, tail, search.seed)
+    cdef Bucket* bucket = search.first + scale_hash(code, search.buckets)
+    homes.buckets[i], homes.tags[i] = bucket, <uint8_t>code
+    prefetch(bucket)
+
+
+cdef inline Bucket* next_bucket(Search search, Bucket* bucket) noexcept nogil:
+    return bucket + 1 if bucket + 1 < search.first + search.buckets else search.first
+
+
+cdef inline void enlist(Search search, Bucket* bucket, uint8_t tag, uint32_t place) noexcept nogil:
+    cdef size_t way
+    while unlikely(bucket.places[WAYS] == WAYS):
+        bucket = next_bucket(search, bucket)
+    way = bucket.places[WAYS]
+    bucket.tags[way], bucket.places[way], bucket.places[WAYS] = tag, place, way + 1
+
+
+cdef inline uint8_t* entry_at(uint8_t* entries, const Bucket* bucket, uint32_t ways) noexcept nogil:
+    """The entry for the lowest of these bits, or else the blank."""
+    return entries + 8 * <size_t>bucket.places[trailing_zeros(ways | 1 << WAYS)]
 
 
 cdef int absorb(Table table, const Slot* incoming, size_t count, Bytes evicted) except -1 nogil:
-    """Each loop asks memory for what the next one reads, so that none waits for a single slot."""
-    cdef Slot* places[MOST_AT_ONCE]
+    cdef Homes homes
     cdef uint32_t pending[MOST_AT_ONCE]
-    cdef size_t i
-    find_homes(table, incoming, places, count)
-    if is_long(incoming.tail):
-        find_long_keys(table, incoming, places, count)
-        for i in range(count):
-            probe(table, places[i], incoming + i, True, evicted)
-    else:
-        count = add_at_home(incoming, places, count, pending)
-        walk(table, incoming, places, pending, count)
-        for i in range(add_where_found(incoming, places, pending, count)):
-            probe(table, places[pending[i]], incoming + pending[i], False, evicted)
+    cdef size_t left = add_likeliest(table, incoming, count, &homes, pending), i
+    cdef uint32_t ways
+    cdef Bucket* bucket
+    for i in range(left):  # Ask memory for what the full search may read.
+        bucket = homes.buckets[pending[i]]
+        ways = find_in_16(bucket.tags, homes.tags[pending[i]])
+        prefetch(entry_at(table.entries.data, bucket, ways & ways - 1))
+        prefetch_to_write(bucket + (bucket.places[WAYS] == WAYS))
+    for i in range(left):
+        add_anywhere(
+            table, homes.buckets[pending[i]], homes.tags[pending[i]], incoming + pending[i], evicted
+        )
     return 0
 
 
 cdef size_t absorb_known(Table table, Slot* incoming, size_t count) noexcept nogil:
-    cdef Slot* places[MOST_AT_ONCE]
+    cdef Homes homes
     cdef uint32_t pending[MOST_AT_ONCE]
-    cdef size_t left = 0, i
-    find_homes(table, incoming, places, count)
-    if is_long(incoming.tail):
-        find_long_keys(table, incoming, places, count)
-        for i in range(count):
-            pending[left] = i
-            left += not (
-                holds_long_key(table, places[i], incoming + i)
-                and add_if_alike(places[i], incoming + i, 0)
-            )
-    else:
-        left = add_at_home(incoming, places, count, pending)
+    cdef size_t left = add_likeliest(table, incoming, count, &homes, pending), i
     for i in range(left):
         incoming[i] = incoming[pending[i]]
     return left
 
 
-cdef inline void find_homes(
-    Table table, const Slot* incoming, Slot** places, size_t count
+cdef inline size_t add_likeliest(
+    Table table, const Slot* incoming, size_t count, Homes* homes, uint32_t* others
 ) noexcept nogil:
-    """A key's home is the first slot that is tried for it."""
-    cdef Slot* first = <Slot*>table.slots.data
-    cdef size_t capacity = table.capacity, i
-    cdef uint64_t seed = table.seed, hashed = hashed_head(~0ULL, incoming.tail)
-    for i in range(count):
-        places[i] = first + scale_hash(
-            hash_words(incoming[i].head & hashed, incoming[i].tail, seed), capacity
-        )
-        prefetch_to_write(places[i])
-        if Slot is CountSlot:  # It may lie in two cache lines.
-            prefetch_to_write(&places[i].count)
+    """Add each slot to the first entry with its tag, and list those that do not belong there.
 
-
-cdef inline size_t add_at_home(
-    const Slot* incoming, Slot** places, size_t count, uint32_t* others
-) noexcept nogil:
-    """Add the short keys that are at home, and list the others."""
+    Each loop asks memory for what the next one reads, and none branches on what it finds.
+    """
+    cdef Slot* likeliest[MOST_AT_ONCE]
+    cdef Search search = search_of(table)
+    cdef uint8_t* entries = table.entries.data
+    cdef uint8_t* entry
+    cdef bint long = is_long(incoming.tail)
     cdef size_t missed = 0, i
     for i in range(count):
+        find_home(search, 0 if long else incoming[i].head, incoming[i].tail, homes, i)
+    for i in range(count):
+        entry = entry_at(
+            entries, homes.buckets[i], find_in_16(homes.buckets[i].tags, homes.tags[i])
+        )
+        likeliest[i] = <Slot*>entry
+        prefetch_to_write(entry)
+        if long:  # A comparison reads 32 bytes at a time.
+            prefetch(entry + sizeof(Slot) + 31)
+            prefetch(entry + sizeof(Slot) + ((incoming[i].tail & LONGEST_KEY) - 1 | 31))
+        else:
+            prefetch_to_write(entry + sizeof(Slot) - 1)
+    for i in range(count):
         others[missed] = i
-        missed += not add_if_short_key(places[i], incoming + i)
+        missed += not add_if_alike(
+            likeliest[i], incoming + i, differs(likeliest[i], incoming + i, long)
+        )
     return missed
 
 
-cdef inline size_t add_where_found(
-    const Slot* incoming, Slot** places, uint32_t* pending, size_t count
-) noexcept nogil:
-    """Add the pending short keys that are in their places, and leave the others pending."""
-    cdef size_t missed = 0, i, j
-    for j in range(count):
-        i = pending[missed] = pending[j]
-        missed += not add_if_short_key(places[i], incoming + i)
-    return missed
+cdef inline uint64_t differs(const Slot* slot, const Slot* new, bint long) noexcept nogil:
+    """Not 0 unless the keys are equal."""
+    if not long:
+        return (slot.head ^ new.head) | (slot.tail ^ new.tail)
+    return slot.tail != new.tail or not same_start(
+        <const uint8_t*>(slot + 1), <const uint8_t*>new.head, new.tail & LONGEST_KEY
+    )
 
 
-cdef inline bint add_if_short_key(Slot* slot, const Slot* new) noexcept nogil:
-    return add_if_alike(slot, new, (slot.head ^ new.head) | (slot.tail ^ new.tail))
-
-
-cdef inline void walk(
-    Table table, const Slot* incoming, Slot** places, const uint32_t* pending, size_t count
-) noexcept nogil:
-    """Move the pending places on, a step for each in turn, up to a likely slot or an empty one."""
-    cdef uint32_t moving[MOST_AT_ONCE]
-    cdef Slot* last = <Slot*>table.slots.data + table.capacity - 1
-    cdef uint64_t hashed = hashed_head(~0ULL, incoming.tail), unlike
-    cdef size_t still, step, i, j
-    cdef Slot* slot
-    while count:
-        still = 0
-        for j in range(count):
-            i = pending[j]
-            slot = places[i]
-            unlike = (slot.head ^ incoming[i].head) & hashed | (slot.tail ^ incoming[i].tail)
-            step = (unlike != 0) & (slot.tail != 0) & (slot != last)
-            places[i], moving[still] = slot + step, i
-            prefetch_to_write(<uint8_t*>(slot + step + 1) - 1)
-            still += step
-        pending, count = moving, still
-
-
-cdef inline void find_long_keys(
-    Table table, const Slot* incoming, Slot** places, size_t count
-) noexcept nogil:
-    cdef uint32_t pending[MOST_AT_ONCE]
-    cdef const uint8_t* key
-    cdef size_t i
-    for i in range(count):
-        pending[i] = i
-    walk(table, incoming, places, pending, count)
-    for i in range(count):
-        key = table.keys.data + (places[i].head & -(places[i].tail >> 63))
-        prefetch(key)
-        prefetch(key + (incoming[i].tail & LONGEST_KEY) - 1)
-
-
-cdef inline int probe(
-    Table table, Slot* slot, const Slot* new, bint long_key, Bytes evicted
+cdef inline int add_anywhere(
+    Table table, Bucket* bucket, uint8_t tag, const Slot* new, Bytes evicted
 ) except -1 nogil:
-    cdef Slot* first = <Slot*>table.slots.data
-    while slot.tail:
-        if (
-            holds_long_key(table, slot, new) if long_key
-            else (slot.head ^ new.head) | (slot.tail ^ new.tail) == 0
-        ):
-            return 0 if likely(add_if_alike(slot, new, 0)) else add_unlike(slot, new, evicted)
-        slot = slot + 1 if slot + 1 < first + table.capacity else first
+    cdef size_t size = entry_size(new.tail, sizeof(Slot))
+    cdef uint32_t ways
+    cdef Slot* slot
+    while True:
+        ways = find_in_16(bucket.tags, tag) & low_bits(bucket.places[WAYS])
+        while ways:
+            slot, ways = <Slot*>entry_at(table.entries.data, bucket, ways), ways & ways - 1
+            if not differs(slot, new, is_long(new.tail)):
+                return 0 if add_if_alike(slot, new, 0) else add_unlike(slot, new, evicted)
+        if likely(bucket.places[WAYS] < WAYS):
+            break
+        bucket = next_bucket(search_of(table), bucket)
+    if unlikely(table.entries.size + size > table.entries.capacity):
+        table.entries.reallocate(
+            size + max(min(2 * table.entries.size, table.limit), table.entries.size * 9 // 8)
+        )
+    table.entries.prefetch_room()
+    slot = <Slot*>(table.entries.data + table.entries.size)
     slot[0] = new[0]
+    if is_long(new.tail):
+        slot.head = 0
+        copy(<uint8_t*>(slot + 1), key_of(&new.head))
+    enlist(search_of(table), bucket, tag, table.entries.size // 8)
+    table.entries.size += size
     table.count += 1
-    if long_key:
-        slot.head = table.keys.size
-        table.keys.append(key_of(&new.head))
     return 0
-
-
-cdef inline bint holds_long_key(Table table, const Slot* slot, const Slot* new) noexcept nogil:
-    cdef const uint8_t* ours
-    cdef const uint8_t* theirs = <const uint8_t*>new.head
-    cdef size_t size = new.tail & LONGEST_KEY
-    if slot.tail != new.tail:
-        return False
-    ours = table.keys.data + slot.head
-    if size > 32:
-        return memcmp(ours, theirs, size) == 0
-    return not differ_in_16(ours, theirs) | differ_in_16(ours + size - 16, theirs + size - 16)
-
-
-cdef inline uint64_t differ_in_16(const uint8_t* a, const uint8_t* b) noexcept nogil:
-    return (load(a) ^ load(b)) | (load(a + 8) ^ load(b + 8))
 
 
 cdef inline bint add_if_alike(Slot* slot, const Slot* new, uint64_t unlike) noexcept nogil:
