@@ -2,14 +2,29 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from types import EllipsisType
-from typing import Literal, Unpack
+from typing import TYPE_CHECKING, Literal, TypedDict, Unpack
 
 from fastmr.job import Job
-from fastmr.mappers.fields import Column, FieldOptions, Fields
-from fastmr.mappers.words import WordOptions, Words
+from fastmr.mappers.fields import Column, Fields
+from fastmr.mappers.words import Segmenter, Words
 from fastmr.reducers import Count, Mean, Sum
 from fastmr.result import Result
+
+if TYPE_CHECKING:
+
+    class WordOptions(TypedDict, total=False):
+        lower: bool
+        strip_punctuation: bool
+        ngram: int
+        segment: Segmenter | None
+
+    class FieldOptions(TypedDict, total=False):
+        sep: str | None
+        header: bool | None
+        decimal: str | None
+        missing: str | Iterable[str]
 
 
 class WordCount(Job):

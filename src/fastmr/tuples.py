@@ -1,7 +1,7 @@
-"""`typing.NamedTuple`, less its compiling of each annotation: a tenth of a small job's time."""
+"""`typing.NamedTuple`, less the code that it compiles for each class: a tenth of a small job."""
 
-from collections import namedtuple
-from typing import TYPE_CHECKING
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any, Self
 
 __all__ = ["NamedTuple"]
 
@@ -9,11 +9,22 @@ if TYPE_CHECKING:
     from typing import NamedTuple
 else:
 
-    class _Maker(type):
-        def __new__(cls, name: str, bases: tuple[type, ...], members: dict[str, object]) -> type:
-            fields = members["__annotations__"]
-            defaults = [members.pop(field) for field in fields if field in members]
-            base = namedtuple(name, fields, defaults=defaults)
-            return type(name, (base,), {**members, "__slots__": ()})
+    class NamedTuple(tuple):
+        def __init_subclass__(cls) -> None:
+            cls._fields = fields = tuple(cls.__annotations__)
+            cls._defaults = {name: vars(cls)[name] for name in fields if name in vars(cls)}
+            for index, name in enumerate(fields):
+                setattr(cls, name, property(itemgetter(index)))
 
-    NamedTuple = type.__new__(_Maker, "NamedTuple", (), {})
+        def __new__(cls, *values: Any, **named: Any) -> Self:
+            rest = map((cls._defaults | named).__getitem__, cls._fields[len(values) :])
+            return super().__new__(cls, (*values, *rest))
+
+        def __getnewargs__(self) -> tuple[Any, ...]:
+            return tuple(self)
+
+        def _asdict(self) -> dict[str, Any]:
+            return dict(zip(self._fields, self, strict=True))
+
+        def _replace(self, **changes: Any) -> Self:
+            return type(self)(**self._asdict() | changes)

@@ -23,7 +23,7 @@ def main() -> NoReturn:
 
     _signal.signal(SIGTERM, _terminate)
     try:
-        _exit(_run(sys.argv[1:]))
+        _exit(_run(sys.argv[1:]), ran_script=sys.argv[1:2] == ["run"])
     except KeyboardInterrupt:
         number = SIGINT
     except Terminated:
@@ -62,9 +62,14 @@ def _run(words: list[str]) -> int:
     return 0
 
 
-def _exit(status: int) -> NoReturn:
-    gc.freeze()  # Python's last collections would take a tenth of a small job's time.
-    sys.exit(status)
+def _exit(status: int, ran_script: bool) -> NoReturn:
+    """Taking Python apart is a tenth of a small job. Only scripts and some libraries need it."""
+    if ran_script or "atexit" in sys.modules:
+        gc.freeze()
+        sys.exit(status)
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        stream.flush()
+    os._exit(status)
 
 
 def _terminate(number: int, frame: object) -> NoReturn:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import partial
 from types import EllipsisType
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING
 
 from fastmr import _core
 from fastmr.errors import BadRecord
@@ -19,13 +19,6 @@ if TYPE_CHECKING:
 
 Column = int | str
 LAST_COLUMN = 999_999
-
-
-class FieldOptions(TypedDict, total=False):
-    sep: str | None
-    header: bool | None
-    decimal: str | None
-    missing: str | Iterable[str]
 
 
 class Fields(Mapper):

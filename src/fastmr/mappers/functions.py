@@ -98,6 +98,9 @@ class Function(Mapper):
     function: Callable[[Any], Any]
     reader: Reader
 
+    def __init__(self, function: Callable[[Any], Any]) -> None:
+        super().__init__(function=function, reader=Reader())
+
     def framing(self, demand: Demand) -> Framing:
         return self.reader.framing()
 

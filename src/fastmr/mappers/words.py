@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import Literal, TypedDict
+from typing import Literal
 
 from fastmr import _core
 from fastmr.ledger import Ledger
@@ -13,13 +13,6 @@ from fastmr.mappers.base import Demand, Mapper, Mapping, Scanning
 LONGEST_NGRAM = 100
 
 Segmenter = Literal["chinese", "characters"] | Callable[[str], Iterable[str]]
-
-
-class WordOptions(TypedDict, total=False):
-    lower: bool
-    strip_punctuation: bool
-    ngram: int
-    segment: Segmenter | None
 
 
 class Words(Mapper):

@@ -7,9 +7,7 @@ not reach across a network, so a name tells which machine made it, and others le
 
 from __future__ import annotations
 
-import fcntl
 import os
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -32,6 +30,8 @@ def staging_path(parent: str) -> str:
 
 def lock(fd: int) -> None:
     """Mark a file as in use. Where there are no locks, nothing counts as abandoned either."""
+    import fcntl
+
     with suppress(OSError):
         fcntl.flock(fd, fcntl.LOCK_EX)
 
@@ -48,6 +48,8 @@ def remove(path: str) -> None:
 
 
 def _prefix() -> str:
+    import zlib
+
     return f".fastmr-staging-{zlib.crc32(os.fsencode(os.uname().nodename)):08x}-"
 
 
@@ -79,6 +81,8 @@ def _remove_abandoned(parent: str) -> None:
 
 
 def _remove_if_unlocked(path: str) -> None:
+    import fcntl
+
     fd = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     try:
         fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
