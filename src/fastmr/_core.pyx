@@ -67,7 +67,7 @@ _KERNELS = {
     "ordering": "PairPacker PairUnpacker ValueOrderer",
     "pairs": "Groups fill_dict read_pairs",
     "parts": "Parted part_key",
-    "piped": "Rewriter Shuffled Shuffler fill_lines has_returns",
+    "piped": "Rewriter Shuffled Shuffler fill_lines has_returns lend",
     "reduce": "ANSWERS Combined Reduced",
     "respell": "Respeller",
     "rows": "RowScanner",

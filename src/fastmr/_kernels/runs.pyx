@@ -16,9 +16,10 @@ from libc.string cimport memcpy
 from posix.unistd cimport pread, pwrite
 
 from .bits cimport (
-    LONGEST_VARINT, as_bytes, between, put_sized, read_varint, shared_size, span, store,
+    LONGEST_VARINT, after, as_bytes, between, load, load_start, put_sized, read_varint, shared_size,
+    span, store, vectorised,
 )
-from .hash cimport hash_bytes
+from .hash cimport mix
 from .memory cimport checkpoint
 
 from fastmr.errors import FastmrError
@@ -31,11 +32,27 @@ cdef enum:
     INDEX_STEPS = 1024  # The gaps between entries grow to this share of what came before.
     STEPS_PER_SECTION = 8
 
+cdef uint64_t SCRAMBLE = 0xA0761D6478BD642FULL
+
 BLOCK_SIZE, HEADER_SIZE = BLOCK, HEADER
 
 
 cdef inline uint64_t checksum(Span block) noexcept nogil:
-    return hash_bytes(block, 0xA0761D6478BD642FULL)
+    cdef size_t words = block.size // 8
+    cdef uint64_t total = 0
+    add_words(block.data, words, &total)
+    return total + mix(load_start(after(block, 8 * words)) ^ SCRAMBLE, block.size ^ ~SCRAMBLE)
+
+
+cdef vectorised add_words(const uint8_t* data, size_t count, uint64_t* out) noexcept nogil:
+    """Each word counts as itself, and as a product that depends on its place."""
+    cdef uint64_t total = 0, secret = 0, word
+    cdef size_t i
+    for i in range(count):
+        secret += SCRAMBLE
+        word = load(data + 8 * i) ^ secret
+        total += word + (word & 0xFFFFFFFFULL) * (word >> 32)
+    out[0] = total
 
 
 cdef int damaged() except -1 with gil:
