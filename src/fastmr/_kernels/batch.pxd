@@ -7,6 +7,7 @@ from .numbers cimport ENCODED, Number, number
 
 cdef enum:
     BATCH = 1032  # the words in 2 KB, and a few more
+    KEPT = 64 << 10
 
 
 cdef class Batch
@@ -25,6 +26,7 @@ cdef class Batch:
     cdef readonly uint64_t sent
     cdef Sink sink
     cdef Bytes kept
+    cdef bint written  # `kept` may still move, so the spans in it have no addresses yet
 
     cdef int send(self) except -1 nogil
     cdef int send_with(self, Span key, Number amount, Span value) except -1 nogil
@@ -46,6 +48,18 @@ cdef class Batch:
         at = self.kept.data + self.kept.size
         self.kept.end_at(copy(copy(at, key), value))
         return self.add(span(at, key.size), amount, span(at + key.size, value.size))
+
+    cdef inline int add_written(self, size_t start, size_t key_end, Span value) except -1 nogil:
+        """Add a record whose key was just written to `kept`, from `start`.
+
+        Its value follows it there if `value` has no address. A copy of bytes that were just
+        written would have to wait for them. Do not mix this with the other ways to add.
+        """
+        self.written = True
+        if value.data == NULL:
+            value.size = self.kept.size - key_end
+        self.add(span(NULL, key_end - start), number(0, ENCODED), value)
+        return self.send() if unlikely(self.kept.size >= KEPT // 2) else 0
 
     cdef inline int add_record(self, Span key, Span value) except -1 nogil:
         return self.add_copy(key, number(0, ENCODED), value)

@@ -6,9 +6,6 @@ from .keys cimport put_counter
 from .numbers cimport INTEGER, MISSING, widened
 from .values cimport NONE, put_rounded
 
-cdef enum:
-    KEPT = 64 << 10
-
 
 cdef class Sink:
     """Takes batches. Their bytes are valid only during the call."""
@@ -34,11 +31,17 @@ cdef class Batch:
             self.numbers[i] = number(1, INTEGER)
 
     cdef int send(self) except -1 nogil:
+        cdef const uint8_t* at = self.kept.data
+        cdef size_t i
+        for i in range(self.count if self.written else 0):
+            self.keys[i].data, at = at, at + self.keys[i].size
+            if self.values[i].data == NULL:
+                self.values[i].data, at = at, at + self.values[i].size
         if self.count:
             self.sink.take(self)
         self.sent += self.count
-        self.count = self.kept.size = 0
-        return 0
+        self.count = self.written = 0
+        return self.kept.reset(KEPT)
 
     cdef int send_with(self, Span key, Number amount, Span value) except -1 nogil:
         """A pair that `kept` has no room for leaves at once, so a long one is never copied."""

@@ -7,33 +7,18 @@ from .batch cimport Batch, Origin, Sink, Stage, put_value
 from .bits cimport Span, after, span
 from .keys cimport group_size, put_ordered, put_text_key
 from .memory cimport Bytes
-
-
-cdef class Encoder(Stage):
-    cdef Bytes key, value, spellings
-
-    def __init__(self, Sink sink):
-        super().__init__(sink)
-        self.key, self.value, self.spellings = Bytes(), Bytes(), Bytes()
-
-    def flush(self):
-        """Also gives back the room that a long record took."""
-        self.key, self.value = Bytes(), Bytes()
-        Stage.flush(self)
-
-    cdef inline Span start_key(self, Span key) noexcept nogil:
-        """Empty the buffers, and return the group of a typed key."""
-        self.key.size = self.value.size = self.spellings.size = 0
-        return span(key.data, group_size(key))
-
-    cdef inline int order_by_value(self) except -1 nogil:
-        cdef const uint8_t* at = self.value.data
-        return put_ordered(self.key, self.spellings, &at)
+from .numbers cimport ENCODED, Number
 
 
 @cython.final
-cdef class TypedKeys(Encoder):
+cdef class TypedKeys(Stage):
     """Gives text keys the typed form, which can be followed by more."""
+
+    cdef Bytes key
+
+    def __init__(self, Sink sink):
+        super().__init__(sink)
+        self.key = Bytes()
 
     cdef int take(self, Batch batch) except -1 nogil:
         cdef size_t i
@@ -43,35 +28,53 @@ cdef class TypedKeys(Encoder):
             self.out.add_copy(self.key.view(), batch.numbers[i], batch.values[i])
         return self.out.send()
 
+    def flush(self):
+        """Also gives back the room that a long record took."""
+        self.key = Bytes()
+        Stage.flush(self)
+
 
 @cython.final
-cdef class Lister(Encoder):
+cdef class Lister(Stage):
     """Keeps every pair: key = group | value, if `sort_values` | origin | spellings."""
 
     cdef Origin origin
     cdef bint sort_values
+    cdef Bytes value, spellings
 
     def __init__(self, Sink sink, Origin origin not None, bint sort_values=False):
         super().__init__(sink)
         self.origin, self.sort_values = origin, sort_values
+        self.value, self.spellings = Bytes(), Bytes()
 
     cdef int take(self, Batch batch) except -1 nogil:
-        cdef Span group
         cdef size_t i
         for i in range(batch.count):
-            group = self.start_key(batch.keys[i])
-            put_value(self.value, batch.numbers[i], batch.values[i])
-            self.key.append(group)
-            if self.sort_values:
-                self.order_by_value()
-            self.origin.write_next(self.key)
-            self.key.append(after(batch.keys[i], group.size))
-            self.out.add_record(self.key.view(), self.value.view())
+            self.write(self.out.kept, batch.keys[i], batch.numbers[i], batch.values[i])
         return self.out.send()
+
+    cdef inline int write(self, Bytes out, Span key, Number amount, Span value) except -1 nogil:
+        cdef size_t start = out.size, group = group_size(key), key_end
+        cdef const uint8_t* at = value.data
+        out.append(span(key.data, group))
+        if self.sort_values:
+            if amount.form != ENCODED:
+                self.value.size = 0
+                put_value(self.value, amount, value)
+                at = self.value.data
+            self.spellings.size = 0
+            put_ordered(out, self.spellings, &at)
+        self.origin.write_next(out)
+        out.append(after(key, group))
+        key_end = out.size
+        if amount.form != ENCODED:
+            put_value(out, amount, value)
+            value.data = NULL
+        return self.out.add_written(start, key_end, value)
 
 
 @cython.final
-cdef class Sequencer(Encoder):
+cdef class Sequencer(Stage):
     """Keeps pairs in input order: key = origin, value = sized key | value."""
 
     cdef Origin origin
@@ -81,11 +84,12 @@ cdef class Sequencer(Encoder):
         self.origin = origin
 
     cdef int take(self, Batch batch) except -1 nogil:
-        cdef size_t i
+        cdef size_t start, key_end, i
         for i in range(batch.count):
-            self.key.size = self.value.size = 0
-            self.origin.write_next(self.key)
-            self.value.append_sized(batch.keys[i])
-            put_value(self.value, batch.numbers[i], batch.values[i])
-            self.out.add_record(self.key.view(), self.value.view())
+            start = self.out.kept.size
+            self.origin.write_next(self.out.kept)
+            key_end = self.out.kept.size
+            self.out.kept.append_sized(batch.keys[i])
+            put_value(self.out.kept, batch.numbers[i], batch.values[i])
+            self.out.add_written(start, key_end, span(NULL, 0))
         return self.out.send()

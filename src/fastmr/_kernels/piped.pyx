@@ -21,7 +21,6 @@ from .hash cimport hadoop_hash, hadoop_part
 from .keyfields cimport find
 from .keys cimport put_counter, put_escaped
 from .memory cimport Bytes
-from .numbers cimport ENCODED, number
 
 cdef extern from "<fcntl.h>" nogil:
     """
@@ -34,9 +33,6 @@ cdef extern from "<fcntl.h>" nogil:
     #endif
     """
     Py_ssize_t lend_pages(int pipe, const void* data, size_t size)
-
-cdef enum:
-    HELD_KEYS = 64 << 10
 
 cdef struct Pair:
     Span key, value
@@ -119,7 +115,7 @@ cdef class Shuffler(Stage):
     With no `origin`, the values that `aggregate` counts are in their own order.
     """
 
-    cdef Bytes separator, key, held
+    cdef Bytes separator
     cdef size_t fields
     cdef uint32_t parts
     cdef KeyFields partitioner, comparator
@@ -133,47 +129,33 @@ cdef class Shuffler(Stage):
         super().__init__(sink)
         self.separator, self.fields, self.parts = Bytes(separator), fields, parts
         self.partitioner, self.comparator, self.origin = partitioner, comparator, origin
-        self.key, self.held = Bytes(), Bytes()
-        self.held.reset(HELD_KEYS)
 
     cdef int take(self, Batch batch) except -1 nogil:
-        """The values stay where they are, and the keys in `held`, until they are sent."""
         cdef Pair pair
-        cdef Span key, value
-        cdef size_t i
+        cdef size_t start, i
         for i in range(batch.count):
             pair = cut(batch.keys[i], self.separator.view(), self.fields)
-            value = pair.value if self.comparator is None else batch.keys[i]
             self.size += pair.key.size + pair.value.size
-            self.make_key(pair)
-            if self.held.size + self.key.size > HELD_KEYS:
-                self.out.add(self.key.view(), number(0, ENCODED), value)
-                self.send()
-            else:
-                key = span(self.held.data + self.held.size, self.key.size)
-                self.held.append(self.key.view())
-                self.out.add(key, number(0, ENCODED), value)
-        return self.send()
+            start = self.out.kept.size
+            self.write_key(self.out.kept, pair)
+            self.out.add_written(
+                start, self.out.kept.size, pair.value if self.comparator is None else batch.keys[i]
+            )
+        return self.out.send()
 
-    cdef inline int send(self) except -1 nogil:
-        self.out.send()
-        self.held.size = 0
-        return self.key.reset(HELD_KEYS)
-
-    cdef inline int make_key(self, Pair pair) except -1 nogil:
+    cdef inline int write_key(self, Bytes out, Pair pair) except -1 nogil:
         cdef uint64_t sizes = pair.key.size << 32 | pair.value.size
-        self.key.size = 0
         if self.parts > 1:
-            put_counter(self.key, hadoop_part(self.hash(pair.key), self.parts))
+            put_counter(out, hadoop_part(self.hash(pair.key), self.parts))
         if self.comparator is not None:
-            self.comparator.put_order(self.key, pair.key)
+            self.comparator.put_order(out, pair.key)
         if self.comparator is None or self.origin is None:
-            put_escaped(self.key, pair.key)
+            put_escaped(out, pair.key)
         if self.origin is None:
-            put_escaped(self.key, counted_value(pair.key, pair.value))
+            put_escaped(out, counted_value(pair.key, pair.value))
         else:
-            self.origin.write_next(self.key)
-        return 0 if self.comparator is None else self.key.extend(&sizes, 8)
+            self.origin.write_next(out)
+        return 0 if self.comparator is None else out.extend(&sizes, 8)
 
     cdef inline uint32_t hash(self, Span key) except? 0 nogil:
         return hadoop_hash(key, 1) if self.partitioner is None else self.partitioner.hash(key)
