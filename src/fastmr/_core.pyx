@@ -53,7 +53,7 @@ _KERNELS = {
     "chunk": "CHUNK_PADDING Chunk Mapping",
     "columns": "KINDS Column fill_columns survey",
     "cursor": "Chained Cursor Listed",
-    "emit": "Emitter",
+    "emit": "Emitter pluck",
     "encode": "Lister Sequencer TypedKeys",
     "format": "STYLES Formatter",
     "hadoop": "KeyFields",

@@ -83,11 +83,17 @@ def read_json(
 ) -> tuple[list[Any], Callable[[int], int]]:
     """The values, and the number of lines before the one at an index.
 
-    msgspec's `decode_lines` is no use here: it takes any white space for a line end.
+    msgspec's `decode_lines` takes any white space for a line end. But no value can go on from "}"
+    to "{", so between such lines it is right if it finds as many values as there are lines.
     """
     import msgspec
 
-    lines, problems = piece.chunk.lines(), (msgspec.DecodeError, RecursionError)
+    problems = msgspec.DecodeError, RecursionError
+    if count := piece.chunk.count_enclosed(b"{}"):
+        with suppress(*problems):
+            if len(records := decoder.decode_lines(memoryview(piece.chunk))) == count:
+                return records, int
+    lines = piece.chunk.lines()
     with suppress(*problems):
         return list(map(decoder.decode, lines)), int
     records, numbers = [], []

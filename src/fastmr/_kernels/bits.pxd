@@ -159,6 +159,15 @@ cdef inline uint8_t* put_varint(uint8_t* out, uint64_t number) noexcept nogil:
     return out + 1
 
 
+cdef inline uint8_t* put_uneven_varint(uint8_t* out, uint64_t number) noexcept nogil:
+    """For numbers that take now one byte and now two, which no branch could foresee."""
+    cdef uint64_t more = number >= 0x80
+    if number >= 0x4000:
+        return put_varint(out, number)
+    out[0], out[1] = <uint8_t>(number | more << 7), <uint8_t>(number >> 7)
+    return out + 1 + more
+
+
 cdef inline uint64_t read_varint(const uint8_t** at) noexcept nogil:
     cdef uint64_t byte = at[0][0], number = byte & 0x7F
     cdef int shift = 7

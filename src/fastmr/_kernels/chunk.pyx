@@ -120,9 +120,20 @@ cdef class Chunk:
         while rest.size:
             size = find_line_break(rest)
             lines.append(PyUnicode_DecodeUTF8(<const char*>rest.data, size, "replace"))
-            size += rest.data[size] == b"\r" and rest.data[size + 1] == b"\n"
-            rest = after(rest, min(size + 1, rest.size))
+            rest = after_line(rest, size)
         return lines
+
+    def count_enclosed(self, bytes ends):
+        """Count the lines, if each starts and ends with these two bytes. Otherwise give 0."""
+        cdef Span rest = self.text
+        cdef uint8_t first = ends[0], last = ends[1]
+        cdef size_t count = 0, size
+        while rest.size:
+            size = find_line_break(rest)
+            if size == 0 or rest.data[0] != first or rest.data[size - 1] != last:
+                return 0
+            rest, count = after_line(rest, size), count + 1
+        return count
 
     def count_lines(self, bint raw=False):
         """Count the line ends."""
@@ -140,6 +151,11 @@ cdef class Chunk:
         with nogil:
             census = take_census(self.text, raw, not raw)
         return census.lines, not census.broken
+
+
+cdef inline Span after_line(Span text, size_t size) noexcept nogil:
+    size += text.data[size] == b"\r" and text.data[size + 1] == b"\n"
+    return after(text, min(size + 1, text.size))
 
 
 cdef Census take_census(Span text, bint raw, bint checked) noexcept nogil:

@@ -71,6 +71,7 @@ cdef class Emitter(Stage):
         """
         cdef Py_ssize_t position
         cdef Number amount
+        cdef Span encoded
         cdef Py_buffer view
         cdef uint8_t mark = ord(decimal)
         for position in range(len(keys)):
@@ -86,8 +87,8 @@ cdef class Emitter(Stage):
                 finally:
                     PyBuffer_Release(&view)
             if self.spare.size and parse_number(self.spare.view(), mark, &amount):
-                self.encode_key(keys[position])
-                self.out.add_copy(self.key.view(), amount, self.key.view())
+                self.encode(keys[position], &encoded)
+                self.add(encoded, amount)
             elif (value := fallback(text)) is not NotImplemented:
                 self.emit(keys[position], value)
 
@@ -108,9 +109,8 @@ cdef class Emitter(Stage):
     cdef int emit(self, key, value) except -1:
         cdef Number amount = number(1, INTEGER)
         cdef const uint8_t* at
-        cdef Span brief = self.short_text_key(key)
-        if brief.size == 0:
-            self.encode_key(key)
+        cdef Span encoded
+        self.encode(key, &encoded)
         if self.needs != 0 and not self.read_number(value, &amount):
             if self.needs > 0 and self.needs & SUM:
                 value = checked_number(value)
@@ -120,12 +120,23 @@ cdef class Emitter(Stage):
                 if self.ordered:  # Fail now, while the record is known.
                     at, self.spare.size = self.value.data, 0
                     put_ordered(self.spare, self.spellings, &at)
-        if brief.size and amount.form != ENCODED:
-            self.out.kept.size += 16
-            return self.out.add(brief, amount, brief)
-        if brief.size:
-            self.key.assign(brief)
+        return self.add(encoded, amount)
+
+    cdef inline int add(self, Span key, Number amount) except -1:
+        if key.data != self.key.data:
+            if amount.form != ENCODED:
+                self.out.kept.size += 16
+                return self.out.add(key, amount, key)
+            self.key.assign(key)
         return self.out.add_copy(self.key.view(), amount, self.value.view())
+
+    cdef inline int encode(self, key, Span* out) except -1:
+        """The key then lies in the batch already, or else in `self.key`."""
+        out[0] = self.short_text_key(key)
+        if out.size == 0:
+            self.encode_key(key)
+            out[0] = self.key.view()
+        return 0
 
     cdef inline Span short_text_key(self, key) noexcept:
         """Encode the commonest kind of key where the batch keeps its bytes, or give no bytes.
@@ -179,6 +190,16 @@ cdef class Emitter(Stage):
         at = self.spare.data
         put_ordered(self.key, self.spellings, &at)
         return put_spellings(self.key, self.spellings)
+
+
+def pluck(list objects, tuple names):
+    """Follow a path of attributes from each object, as far as it meets no None."""
+    column = []
+    for item in objects:
+        for name in names:
+            item = None if item is None else getattr(item, name)
+        column.append(item)
+    return column
 
 
 cdef inline uint64_t under_two(uint64_t word) noexcept:

@@ -13,8 +13,8 @@ from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 from .batch cimport Batch, Origin, Sink, Stage, put_value
 from .bits cimport (
-    LONGEST_VARINT, PADDING, Span, after, between, put_sized, put_varint, read_sized, read_varint,
-    span,
+    LONGEST_VARINT, PADDING, Span, after, between, put_sized, put_uneven_varint, put_varint,
+    read_sized, read_varint, span,
 )
 from .keys cimport END_OF_KEY, group_size, put_ordered
 from .memory cimport Bytes
@@ -46,7 +46,7 @@ cdef class PairPacker(Stage):
             if batch.numbers[i].form == ENCODED:
                 at = put_sized(at, value)
             elif batch.numbers[i].form != MISSING:
-                at = put_varint(at, zigzag(batch.numbers[i].digits))
+                at = put_uneven_varint(at, zigzag(batch.numbers[i].digits))
             self.packed.end_at(at)
             if self.origin is not None:
                 self.origin.write_next(self.packed)

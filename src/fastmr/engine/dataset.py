@@ -76,11 +76,16 @@ class Dataset:
         return threads.each(work, sections, self.workers)
 
     def stream(
-        self, work: Callable[[Section], Iterable[Output]], sections: Sequence[Section]
+        self,
+        work: Callable[[Section], Iterable[Output]],
+        sections: Sequence[Section],
+        size: int = BLOCK,
     ) -> Generator[Output, None, None]:
-        """Chain what `work` makes of each section, in order. It should yield about a BLOCK."""
-        depth = max(2, self.settings.share // 4 // BLOCK)
-        return threads.ahead(work, sections, min(self.workers, len(sections)), depth)
+        """Chain what `work` makes of each section, in order. It yields about `size` at a time."""
+        depth = self.settings.share // 4 // size
+        # A lone section gets a thread too, to be read while the caller is busy.
+        workers = min(self.workers, max(len(sections), min(depth, 2)))
+        return threads.ahead(work, sections, workers, max(2, depth))
 
     @releasing
     def resorted(

@@ -150,6 +150,14 @@ class Piece:
         else:
             yield from self._around_faults(ledger)
 
+    def parts(self, size: int) -> Iterator[Piece]:
+        """Cut it between lines, about every `size` bytes."""
+        boundaries, start = _core.Boundaries(self.chunk), 0
+        while start < len(self.chunk):
+            stop = boundaries.following(start + size) or len(self.chunk)
+            yield self._part(start, stop)
+            start = stop
+
     def _around_faults(self, ledger: Ledger) -> Iterator[Piece]:
         boundaries = _core.Boundaries(self.chunk, False, quoting_separator(self.layout))
         start = 0

@@ -15,6 +15,10 @@ from fastmr.mappers.fields import as_value
 from fastmr.mappers.functions import Calling
 from fastmr.readers import Reader, Reading
 
+BLOCK = 64 << 10  # The objects of a larger one make Python take memory and give it back each time.
+
+Found = tuple[list[Any], Callable[[int], int]]  # Records, and the lines before the one at an index.
+
 
 class Extracting(Calling):
     """Takes keys and values out of lines. A value that is no number can be a bad record."""
@@ -23,8 +27,14 @@ class Extracting(Calling):
         super().__init__(demand.emitter(sink), ledger, Reader(), "the mapper")
         self._demand = demand
 
-    def map_found(self, piece: Piece, records: list[Any], offset: Callable[[int], int]) -> None:
-        """`offset` gives the number of lines before the record at an index."""
+    def find(self, piece: Piece) -> Found:
+        raise NotImplementedError
+
+    def map(self, piece: Piece) -> None:
+        for part in piece.parts(BLOCK):
+            self._map_found(part, *self.find(part))
+
+    def _map_found(self, piece: Piece, records: list[Any], offset: Callable[[int], int]) -> None:
         lines = cache(piece.chunk.lines)
         self._text: Callable[[], str] = lambda: lines()[offset(self.position())]
         self.map_reading(Reading.of(piece, records, offset))

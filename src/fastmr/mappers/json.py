@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from itertools import repeat
-from operator import attrgetter
+from sys import intern
 from typing import Any
 
 from fastmr import _core
@@ -12,7 +11,7 @@ from fastmr.errors import BadRecord, excerpt
 from fastmr.inputs.splits import Piece
 from fastmr.ledger import Ledger
 from fastmr.mappers.base import Demand, Mapper, Mapping
-from fastmr.mappers.extracting import Extracting
+from fastmr.mappers.extracting import Extracting, Found
 from fastmr.mappers.fields import as_value
 from fastmr.readers import Reading, read_json
 
@@ -54,8 +53,8 @@ class _Picking(Extracting):
         hook = partial(_told_apart, demand) if needs & _core.NEEDS_ORDER else None
         self._decoder = msgspec.json.Decoder(_struct_for(fields), float_hook=hook)
 
-    def map(self, piece: Piece) -> None:
-        self.map_found(piece, *read_json(self._decoder, piece, self.ledger))
+    def find(self, piece: Piece) -> Found:
+        return read_json(self._decoder, piece, self.ledger)
 
     def call(self, reading: Reading) -> None:
         keys, value = _column(reading.records, self._json.key), self._json.value
@@ -67,7 +66,7 @@ class _Picking(Extracting):
 
 
 def _attribute(name: str) -> str:
-    return "field_" + name.encode().hex()
+    return intern("field_" + name.encode().hex())
 
 
 def _struct_for(fields: dict[str, Any]) -> Any:
@@ -87,11 +86,7 @@ def _struct_for(fields: dict[str, Any]) -> Any:
 
 
 def _column(objects: list[Any], path: str) -> list[Any]:
-    first, *rest = map(_attribute, path.split("."))
-    column = list(map(attrgetter(first), objects))
-    for attribute in rest:
-        column = list(map(getattr, column, repeat(attribute), repeat(None)))
-    return column
+    return _core.pluck(objects, tuple(map(_attribute, path.split("."))))
 
 
 def _told_apart(demand: Demand, text: str) -> object:

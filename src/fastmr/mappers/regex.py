@@ -11,7 +11,7 @@ from fastmr.errors import BadRecord, excerpt
 from fastmr.inputs.splits import Piece
 from fastmr.ledger import Ledger
 from fastmr.mappers.base import Demand, Mapper, Mapping
-from fastmr.mappers.extracting import Extracting
+from fastmr.mappers.extracting import Extracting, Found
 from fastmr.mappers.fields import check_decimal
 from fastmr.readers import Reading
 
@@ -56,12 +56,12 @@ class _Matching(Extracting):
         super().__init__(sink, demand, ledger)
         self._regex, self._decimal = regex, regex.decimal or "."
 
-    def map(self, piece: Piece) -> None:
+    def find(self, piece: Piece) -> Found:
         found = list(map(self._regex.pattern.search, piece.chunk.lines()))
         matches = list(filter(None, found))
         indexes = cache(lambda: list(compress(count(), found)))
         self.ledger.counters["UNMATCHED_LINES"] += len(found) - len(matches)
-        self.map_found(piece, matches, lambda index: indexes()[index])
+        return matches, lambda index: indexes()[index]
 
     def call(self, reading: Reading) -> None:
         def column(group: int | str) -> list[str | None]:

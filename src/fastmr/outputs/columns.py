@@ -67,4 +67,4 @@ def batches(
             if columns[0].length:
                 yield columns
 
-    return data.stream(fill, sections)
+    return data.stream(fill, sections, size)
