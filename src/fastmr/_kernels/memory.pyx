@@ -168,6 +168,13 @@ cdef class Bytes:
         self.data, self.capacity = <uint8_t*>data, capacity
         return 0
 
+    cdef int grow(self, size_t extra) except -1 nogil:
+        """As `reserve`, but a large buffer grows in small steps, each with a choice of pages."""
+        return self.reallocate(
+            mapped_size(self.size + max(extra, min(self.size, <size_t>HUGE_PAGE // 2), self.size // 8))
+            - PADDING
+        )
+
     cdef int reset(self, size_t capacity) except -1 nogil:
         """Drop the contents and have exactly this much room."""
         self.size = 0

@@ -273,9 +273,7 @@ cdef inline int add_anywhere(
             break
         bucket = next_bucket(search_of(table), bucket)
     if unlikely(table.entries.size + size > table.entries.capacity):
-        table.entries.reallocate(
-            size + max(min(2 * table.entries.size, table.limit), table.entries.size * 9 // 8)
-        )
+        table.entries.grow(size)
     table.entries.prefetch_room()
     slot = <Slot*>(table.entries.data + table.entries.size)
     slot[0] = new[0]
