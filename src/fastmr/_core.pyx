@@ -31,8 +31,10 @@ from fastmr._kernels.values cimport put_exact
 from os import urandom
 
 cdef enum:
-    PARCEL = 1024  # slots that wait for a partition, so that its lock is seldom taken
-    PARCEL_STRIDE = PARCEL + 2  # Parcels that start a power of two apart would share cache sets.
+    # Slots wait for a partition in parcels, so that its lock is seldom taken.
+    LARGEST_PARCEL = 1024
+    SMALLEST_PARCEL = 256
+    WAITING_SLOTS = 16 << 10
     WAITING_KEYS = 512 << 10
     TRIAL = 1 << 14  # pairs, after which a frozen table is judged by how many it missed
     BYPASS = 1 << 22  # pairs, after which a bypassed table gets another try
@@ -157,6 +159,7 @@ cdef class Combiner(Stage):
     cdef Partitions partitions
     cdef bint shared
     cdef PyObject* spare
+    cdef size_t parcel_size, stride
     cdef Bytes parcels, parcel_sizes, waiting_keys
 
     def __init__(self, Sink sink, int needs, Origin origin, size_t limit, Partitions partitions):
@@ -171,7 +174,13 @@ cdef class Combiner(Stage):
             spare = Table(self.shape, partitions.limit)
             partitions.tables.append(spare)
             self.spare = <PyObject*>spare
-            self.parcels.reserve(2 * partitions.count * PARCEL_STRIDE * self.slot_size)
+            self.parcel_size = min(
+                max(WAITING_SLOTS // partitions.count, <size_t>SMALLEST_PARCEL),
+                <size_t>LARGEST_PARCEL,
+            )
+            # Parcels that start a power of two apart would share cache sets.
+            self.stride = (self.parcel_size + 2) * self.slot_size
+            self.parcels.reserve(2 * partitions.count * self.stride)
             self.parcel_sizes.fill_zeros(2 * partitions.count * sizeof(size_t))
             self.waiting_keys.reserve(WAITING_KEYS + LONGEST_KEY)
 
@@ -253,6 +262,7 @@ cdef class Combiner(Stage):
         cdef size_t* sizes = <size_t*>self.parcel_sizes.data
         cdef uint8_t* parcels = self.parcels.data
         cdef size_t size = self.slot_size, partitions = self.partitions.count, i, parcel
+        cdef size_t stride = self.stride, full = self.parcel_size
         cdef const uint64_t* slot
         cdef uint64_t* out
         for i in range(count):
@@ -260,13 +270,13 @@ cdef class Combiner(Stage):
             parcel = is_long(slot[1]) + 2 * scale_hash(
                 hash_words(hashed_head(slot[0], slot[1]), slot[1], partition_seed), partitions
             )
-            out = <uint64_t*>(parcels + (parcel * PARCEL_STRIDE + sizes[parcel]) * size)
+            out = <uint64_t*>(parcels + parcel * stride + sizes[parcel] * size)
             copy_slot(out, slot, size)
             sizes[parcel] += 1
             if is_long(slot[1]):
                 out[0] = <uint64_t>(self.waiting_keys.data + self.waiting_keys.size)
                 self.waiting_keys.end_at(copy(<uint8_t*>out[0], key_of(slot)))
-            if unlikely(sizes[parcel] == PARCEL or self.waiting_keys.size >= WAITING_KEYS):
+            if unlikely(sizes[parcel] == full or self.waiting_keys.size >= WAITING_KEYS):
                 self.deliver_parcels()
         return 0
 
@@ -295,7 +305,7 @@ cdef class Combiner(Stage):
             self.found += (<Table>partition.table).count + count
             for i in range(parcel, parcel + 2):
                 (<Table>partition.table).absorb(
-                    self.parcels.data + i * PARCEL_STRIDE * self.slot_size, sizes[i], self.evicted
+                    self.parcels.data + i * self.stride, sizes[i], self.evicted
                 )
                 sizes[i] = 0
             self.found -= (<Table>partition.table).count

@@ -4,15 +4,15 @@ cimport cython
 from libc.math cimport isnan
 from libc.stdint cimport uint8_t, uint64_t
 
-from .bits cimport Span, after, same, span, starts_with
+from .bits cimport Span, after, read_varint, same, span, starts_with
 from .cursor cimport Cursor
 from .keys cimport END_OF_KEY, group_size
 from .memory cimport Bytes
 from .numbers cimport INTEGER, Exact, exact
 from .summary cimport ORDER, SUM, Summary
 from .values cimport (
-    FLOAT, LIST, NONE, PICKLE, TUPLE, objects, put_integer, put_object, put_rounded, put_tagged,
-    read_double, read_exact, read_object, read_tag,
+    FLOAT, INT, LIST, NONE, PICKLE, TUPLE, objects, put_integer, put_object, put_rounded,
+    put_tagged, read_double, read_exact, read_object, read_tag,
 )
 
 cdef enum Answer:
@@ -50,12 +50,23 @@ cdef class Fold(Cursor):
         if self.more:
             self.held_key.assign(self.source.key)
             self.key = self.held_key.view()
-            self.held_value.size = 0
         return self.more
 
     cdef inline int next_has_key(self) except -1 nogil:
         self.more = self.source.advance()
         return self.more and same(self.source.key, self.key)
+
+    cdef inline int read_key(self) except -1 nogil:
+        """True if it has one record, which is then in `held_value`. More go into `summary`."""
+        self.held_value.assign(self.source.value)
+        if not self.next_has_key():
+            return True
+        self.summary.clear()
+        self.summary.absorb(self.held_value.view())
+        self.summary.absorb(self.source.value)
+        while self.next_has_key():
+            self.summary.absorb(self.source.value)
+        return False
 
 
 @cython.final
@@ -65,13 +76,7 @@ cdef class Combined(Fold):
     cdef int advance(self) except -1 nogil:
         if not self.start_key():
             return False
-        self.held_value.append(self.source.value)
-        if self.next_has_key():
-            self.summary.clear()
-            self.summary.absorb(self.held_value.view())
-            self.summary.absorb(self.source.value)
-            while self.next_has_key():
-                self.summary.absorb(self.source.value)
+        if not self.read_key():
             self.held_value.size = 0
             self.summary.write(self.held_value)
         self.value = self.held_value.view()
@@ -84,12 +89,14 @@ cdef class Reduced(Fold):
 
     cdef Bytes answers, previous, lower
     cdef bint as_tuple
+    cdef int only_answer  # or -1
     cdef Summary one, middle
     cdef uint64_t seen, distinct
 
     def __init__(self, Cursor source, int needs, bytes answers, bint as_tuple):
         super().__init__(source, needs)
         self.answers, self.as_tuple = Bytes(answers), as_tuple
+        self.only_answer = -1 if as_tuple else answers[0]
         self.one, self.middle = Summary(needs), Summary(SUM)
         self.previous, self.lower = Bytes(), Bytes()
 
@@ -97,19 +104,35 @@ cdef class Reduced(Fold):
         cdef size_t i
         if not self.start_key():
             return False
-        self.summary.clear()
         if self.typed:
+            self.summary.clear()
             self.read_group(span(self.key.data, group_size(self.key)))
-        else:
-            self.summary.absorb(self.source.value)
-            while self.next_has_key():
-                self.summary.absorb(self.source.value)
+        elif self.read_key():
+            if self.answer_alone():
+                return True
+            self.summary.clear()
+            self.summary.absorb(self.held_value.view())
+        self.held_value.size = 0
         if self.as_tuple:
             put_tagged(self.held_value, TUPLE, self.answers.size)
         for i in range(self.answers.size):
             self.write_answer(<Answer>self.answers.data[i], self.held_value)
         self.value = self.held_value.view()
         return True
+
+    cdef inline int answer_alone(self) except -1 nogil:
+        """The count or the integer sum of a key that has one summary can be read off it."""
+        cdef const uint8_t* at = self.held_value.data
+        cdef uint64_t count = read_varint(&at)
+        if self.only_answer == COUNT:
+            self.held_value.size = 0
+            put_integer(self.held_value, count)
+            self.value = self.held_value.view()
+            return True
+        if self.only_answer == TOTAL and count and at[0] == INT:
+            self.value = after(self.held_value.view(), at - self.held_value.data)
+            return True
+        return False
 
     cdef int read_group(self, Span group) except -1 nogil:
         self.seen = self.distinct = self.previous.size = 0

@@ -155,7 +155,8 @@ cdef class RunWriter:
         else:
             self.out = (<MemoryStore?>target).contents
             self.start = self.out.size
-            self.out.reserve(expected + expected // 64 + 4 * HEADER)
+            with nogil:
+                self.out.reserve(expected + expected // 64 + 4 * HEADER)
         self.index, self.previous = Bytes(), Bytes()
 
     def write(self, Cursor records not None):

@@ -313,7 +313,8 @@ cdef class Sorter(Sink):
 
     def flush(self):
         self.hand_over()
-        self.buffer.reset(FIRST_CAPACITY)
+        with nogil:
+            self.buffer.reset(FIRST_CAPACITY)
 
 
 @cython.final

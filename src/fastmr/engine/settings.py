@@ -102,7 +102,7 @@ class Settings(NamedTuple):
 
     @property
     def partitions(self) -> int:
-        return min(8 * self.workers, 128, max(2, self.share // (2 * MB)))
+        return min(max(16, 4 * self.workers), 128, max(2, self.share // (2 * MB)))
 
     @property
     def partition_table(self) -> int:
