@@ -16,6 +16,7 @@ from .commands import (
     IMPORT,
     ISAL,
     MADOOP,
+    MAPPER,
     MSGSPEC,
     PIPELINE,
     POLARS,
@@ -140,7 +141,8 @@ HEADLINE = {
                          Faster(3, POOL.name), Faster(8, DASK.name, PYSPARK.name),
                          ours=USER_CODE, peers=[POOL, DASK, PYSPARK]),
     "sessions": race("sessions, Python job", Input(shapes.log, 250 * MB, ".log"),
-                     Task("sessions"), Faster(8), ours=USER_CODE, peers=[DASK, PYSPARK]),
+                     Task("sessions"), Faster(8, DASK.name, PYSPARK.name),
+                     ours=USER_CODE, peers=[DASK, PYSPARK, MAPPER]),
 }
 
 FEATURES = {
@@ -206,6 +208,7 @@ MEMORY = {
 
 SCALING = {
     **{f"workers-{name}": by_workers(HEADLINE[name]) for name in HEADLINE if name != "tiny"},
+    "workers-large": by_workers(race("words, prose, large", PROSE._replace(size=5 * GB), WORDS)),
     "growth-api": by_size("words, API", API),
     "growth-cli": by_size("words, command line", COMMAND_LINE),
 }

@@ -184,3 +184,16 @@ def test_json_extremes_of_text(save):
 def test_wrong_options_are_refused_when_defined(define):
     with pytest.raises((TypeError, ValueError)):
         define()
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("mapper", [fm.Json("k", "v"), fm.Regex(r'"k":"(.)","v":"(.*)"', 1, 2)])
+def test_a_bad_value_far_into_a_split_has_its_line(save, mapper, end):
+    lines = ['{"k":"a","v":"1"}'] * 20_000
+    lines[17_000] = '{"k":"a","v":"12x"}'
+    job, path = fm.Job(mapper, fm.Sum()), save(end.join(lines))
+    with pytest.raises(fm.InputError, match="12x") as caught:
+        job.run(path)
+    assert caught.value.line == 17_001
+    with pytest.warns(fm.FastmrWarning):
+        assert list(job.run(path, on_bad="skip")) == [("a", 19_999)]

@@ -115,3 +115,20 @@ def test_a_long_record_empties_a_frozen_table(save):
     keys = (pick(3000) if pick(4) else pick(10**5) for _ in range(150_000))
     text = ("".join(f"{'k' * (key % 30)}{key}\n" for key in keys) + "x" * 1_500_000 + "\n") * 3
     assert list(fm.WordCount().run(save(text), **SMALL)) == word_counts(text)
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_keys_that_differ_in_one_byte_stay_apart(workers, save):
+    """So many that tags repeat within buckets, and buckets overflow."""
+    keys = [
+        f"{'k' * place}{mark}{'k' * (size - place - 1)}"
+        for size in range(1, 100)
+        for place in range(size)
+        for mark in "0123456789abcdefghijklmnopqrst"
+    ]
+    keys += random.Random(0).choices(keys, k=len(keys))
+    text = "\n".join(keys)
+    result = fm.WordCount().run(save(text), workers=workers, split_size="256KB")
+    assert list(result) == word_counts(text)
+    # A key that a table lost sight of would be added up later, and counted here twice.
+    assert result.counters["COMBINE_OUTPUT_RECORDS"] == len(result) or workers > 1

@@ -81,3 +81,13 @@ def test_a_character_cut_short_at_the_end_of_the_last_page():
     with pytest.raises(fm.InputError) as caught:
         Engine().run(COUNT_LINES, data)
     assert caught.value.line == 16 * mmap.PAGESIZE
+
+
+@pytest.mark.parametrize("border", [64, 127 * 64 + 1, 2 * (127 * 64 + 1)])
+@pytest.mark.parametrize("mark", [b"\r\n", b"\r\r", b"\n\r", "\u20ac".encode(), b"\xe2\x82"])
+def test_line_ends_and_characters_across_the_borders_of_a_survey(border, mark):
+    for place in range(border - 4, border + 2):
+        for rest in (b"", b"a" * 9000):
+            data = b"a" * place + mark + rest
+            ends = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n").count(b"\n")
+            assert fm._core.Chunk.of(data).survey() == (ends, mark != b"\xe2\x82")

@@ -166,3 +166,23 @@ def test_distinct_decimals_in_json():
     assert repr(Engine().run(job, text).to_dict()) == "{'a': (4, 0.1), 'b': (1, [0.1])}"
     with pytest.raises(fm.InputError, match=r"line 8: .*exponent"):
         Engine().run(job, text + '{"k": "a", "v": 1e999999999}')
+
+
+@pytest.mark.parametrize("odd", ["-5", "+5", "1.5", "1e3", "123456789", " 7", "NA", "", "\uff17"])
+@pytest.mark.filterwarnings("ignore::fastmr.FastmrWarning")
+def test_one_odd_value_among_small_integers(odd, save):
+    values = [str(10 ** (row % 9) - 1 + row % 2) for row in range(30_000)]
+    for row in range(5_000, 30_000, 6_007):
+        values[row] = odd
+    text = "".join(f"k{row:05}\t{value}\n" for row, value in enumerate(values))
+    totals = [total for _, total in fm.Total().run(save(text))]
+    assert totals == [None if value in ("NA", "") else float(value) for value in values]
+
+
+def test_integers_print_at_each_power_of_ten(save, tmp_path):
+    values = [
+        sign * (10**power + step) for power in range(19) for step in (-1, 0) for sign in (1, -1)
+    ]
+    text = "".join(f"k{row:02}\t{value}\n" for row, value in enumerate(values))
+    fm.Total().run(save(text)).write(tmp_path / "totals.tsv")
+    assert (tmp_path / "totals.tsv").read_text() == text

@@ -126,3 +126,21 @@ def test_json_lines_are_deduplicated_on_a_long_field_beyond_the_budget(save, tmp
     result.write(tmp_path / "out.jsonl", lines="values")
     assert result.counters["SPILLED_BYTES"] > 16 << 20
     assert (tmp_path / "out.jsonl").read_bytes() == "".join(lines[:900]).encode()
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        '{"k":1} {"k":2}',
+        '{"k":1}{"k":2}\n{"k":\n{"k":3}}',  # As many values as lines.
+        '{"k":1}{"k":2}\n{"k":{"k":3}\n}',
+        '{"k":1}{"k":2}\n{"k":3,"text":"}\n{"}',
+    ],
+)
+@pytest.mark.parametrize(
+    "job", [fm.Job(fm.Json("z"), fm.Count()), fm.Job(lambda value: [], reader=fm.JsonLines())]
+)
+def test_json_values_do_not_share_or_span_lines(job, lines, save):
+    with pytest.raises(fm.InputError, match="one JSON value") as caught:
+        job.run(save(f'{{"k":0}}\n{lines}\n'))
+    assert caught.value.line == 2

@@ -10,6 +10,8 @@ from fractions import Fraction
 
 import pytest
 
+import fastmr as fm
+
 NUMBERS = [
     *["0", "-0", "0.0", "-", "", ".", "007", "7", "7.0", "7.", ".5", "0.50", "-.5", "+3", "1e3"],
     *["0.05", "0.001", "10", "100", "-10", "-9.99", "-100", "1,000", "abc", "12ab", "--1", " 8"],
@@ -143,3 +145,18 @@ def test_refusals(cli, words, text, status, message):
     done = cli("sort", *words.split(), input=text, status=status)
     assert message in done.errors
     assert done.stdout == b""
+
+
+@pytest.mark.parametrize("count", [4, 5, 32, 33, 65, 1025, 70_000])
+@pytest.mark.parametrize("letters", ["a", "ab", "\0\1a", "abcdefghijklmnopqrstuvwxyz"])
+def test_lines_that_tie_at_every_depth(count, letters, save):
+    chance = random.Random(count)
+    stems = [
+        "".join(chance.choices(letters, k=chance.randrange(40))) for _ in range(count // 9 + 1)
+    ]
+    lines = [
+        chance.choice(stems) + "".join(chance.choices(letters, k=chance.randrange(9)))
+        for _ in range(count)
+    ]
+    result = fm.Job(fm.Lines(raw=True)).run(save("".join(f"{line}\n" for line in lines)))
+    assert [line for line, _ in result] == sorted(lines)

@@ -20,12 +20,13 @@ from fastmr._kernels.bits cimport Span, after, copy, likely, load, unlikely
 from fastmr._kernels.hash cimport hash_bytes, hash_words, scale_hash
 from fastmr._kernels.memory cimport Bytes, checkpoint
 from fastmr._kernels.numbers cimport ENCODED, INTEGER, MISSING, Number, number, widened
-from fastmr._kernels.summary cimport FIRST, LEAST, MOST, SUM, summarise
-from fastmr._kernels.table cimport (
-    COUNTS, LONGEST_KEY, LONGEST_SHORT_KEY, RANGES, SUMS, CountSlot, Handful, RangeSlot, Shape,
-    Slot, SumSlot, Table, copy_slot, count_of, hashed_head, is_long, key_of, slot_size,
-    tally_of, tally_of_one, total_of,
+from fastmr._kernels.slots cimport (
+    COUNTS, LONGEST_KEY, LONGEST_SHORT_KEY, RANGES, SUMS, CountSlot, RangeSlot, Shape, Slot,
+    SumSlot, copy_slot, count_of, hashed_head, is_long, key_of, slot_size, tally_of, tally_of_one,
+    total_of,
 )
+from fastmr._kernels.summary cimport FIRST, LEAST, MOST, SUM, summarise
+from fastmr._kernels.table cimport Handful, Table
 from fastmr._kernels.values cimport put_exact
 
 from os import urandom

@@ -170,10 +170,8 @@ cdef class Bytes:
 
     cdef int grow(self, size_t extra) except -1 nogil:
         """As `reserve`, but a large buffer grows in small steps, each with a choice of pages."""
-        return self.reallocate(
-            mapped_size(self.size + max(extra, min(self.size, <size_t>HUGE_PAGE // 2), self.size // 8))
-            - PADDING
-        )
+        extra = max(extra, min(self.size, <size_t>HUGE_PAGE // 2), self.size // 8)
+        return self.reallocate(mapped_size(self.size + extra) - PADDING)
 
     cdef int reset(self, size_t capacity) except -1 nogil:
         """Drop the contents and have exactly this much room."""

@@ -19,7 +19,8 @@ from .values cimport put_object, put_text
 cdef enum:
     WINDOW = 4096
     MOST_FIELDS = 1000000
-    RESPITE = 8
+    CACHED_PAIRS = 256  # With their slots and entries, they stay in the first-level cache.
+    RESPITE = 8  # windows in which values are read one by one, after one was no small integer
 
 cdef enum Quoting:
     NO_QUOTES
@@ -92,7 +93,7 @@ cdef class RowScanner(Stage):
     cdef size_t key, value, least_width, most_width, checked_from
     cdef bint has_value, numeric, counted, notes
     cdef bint misquoted  # in this window, a stray quote may have joined rows
-    cdef size_t irregular  # for so many windows, values are not expected to be small integers
+    cdef size_t irregular  # what is left of a RESPITE
     cdef uint8_t mark
     cdef int ambiguous_form
     cdef Bytes missing_marks, missing_numbers, masks, positions, unquoted, encoded
@@ -138,7 +139,8 @@ cdef class RowScanner(Stage):
                     used = self.scan_window(
                         span(rest.data, min(window, rest.size)), window >= rest.size
                     )
-                    self.out.send()
+                    if self.out.count >= CACHED_PAIRS:
+                        self.out.send()
                     window = WINDOW if used else 2 * window
                     rest = after(rest, min(used, rest.size))
                 self.out.send()

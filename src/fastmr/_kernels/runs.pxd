@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport uint8_t, uint64_t
 
-from .bits cimport Span, read_sized, unlikely
+from .bits cimport Span, prefetch, read_sized, unlikely
 from .cursor cimport Cursor
 from .memory cimport Bytes
 
@@ -28,6 +28,7 @@ cdef class RunReader(Cursor):
     cdef inline int step(self) except -1 nogil:
         if unlikely(self.at == self.block_end) and not self.load_block():
             return False
+        prefetch(self.at + 1024)
         self.key = read_sized(&self.at)
         self.value = read_sized(&self.at)
         return True

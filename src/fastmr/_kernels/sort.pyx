@@ -22,7 +22,7 @@ cdef enum:
     TIES_AHEAD = 12
     CACHED = 1024  # So many keys are still in the cache after a refill.
     FIRST_CAPACITY = 128 << 10
-    FIRST_ROOM = 24 << 20
+    FIRST_ROOM = 16 << 20
 
 cdef struct Entry:
     uint64_t prefix
@@ -286,7 +286,7 @@ cdef class Sorter(Sink):
 
     cdef inline size_t room(self) noexcept nogil:
         """A small buffer stays in the cache and is used again. A large one makes fewer runs."""
-        return min(self.limit, <size_t>FIRST_ROOM << min(self.spills // 2, <size_t>8))
+        return min(self.limit, <size_t>FIRST_ROOM << min(self.spills // 3, <size_t>8))
 
     cdef int hand_over(self) except -1 with gil:
         cdef Entry* entries = self.entries()

@@ -9,14 +9,17 @@ A key whose bucket is full goes into the next. Growing moves no entry, and only 
 """
 
 cimport cython
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint8_t, uint32_t
 
 from .bits cimport (
-    copy, find_in_16, likely, low_bits, prefetch, same_start, trailing_zeros, unlikely,
+    copy, find_in_16, likely, load, low_bits, prefetch, same_start, store, trailing_zeros, unlikely,
 )
 from .hash cimport hash_words, scale_hash
 from .memory cimport checkpoint, prefetch_to_write
-from .numbers cimport INCOMPARABLE, add_exactly, compare, widened
+from .slots cimport (
+    COUNTS, LONGEST_KEY, SUMS, CountSlot, Slot, SumSlot, add_if_alike, add_unlike, copy_slot,
+    is_long, key_of, slot_size,
+)
 
 from os import urandom
 
@@ -73,7 +76,6 @@ cdef class Table:
         cdef Homes homes
         cdef size_t size = slot_size(self.shape), at = BLANK, rounds = 0, count, i
         cdef const uint64_t* slot
-        self.buckets = self.index.size = 0
         self.index.fill_zeros((buckets + 1) * sizeof(Bucket))
         self.buckets = buckets
         while at < self.entries.size:
@@ -119,26 +121,24 @@ cdef class Table:
         """Copy some slots from `position`, at first 0. Returns the next, which is 0 at the end."""
         cdef const uint8_t* at = self.entries.data + max(position, <size_t>BLANK)
         cdef const uint8_t* end = self.entries.data + self.entries.size
-        cdef size_t size = slot_size(self.shape), count = 0, long_count = 0, long
-        cdef uint64_t* slot
-        while at < end and count < READ_AT_ONCE:
-            long = (<const uint64_t*>at)[1] >> 63
-            slot = <uint64_t*>(
-                <uint8_t*>out.slots[long] + size * (count - long_count ^ (
-                    count - long_count ^ long_count
-                ) & -long)
-            )
+        cdef size_t size = slot_size(self.shape), shorts = 0, longs = 0
+        cdef uint8_t* long_slot
+        cdef uint64_t tail
+        while at < end and shorts + longs < READ_AT_ONCE:
+            # Each goes into both lists and counts in one, since a branch would often be wrong.
+            tail, long_slot = load(at + 8), <uint8_t*>out.slots[1] + longs * size
             prefetch(at + 4096)
-            copy_slot(slot, at, size)
-            slot[0] |= <uint64_t>(at + size) & -long
-            count, long_count = count + 1, long_count + long
-            at += entry_size((<const uint64_t*>at)[1], size)
-        out.counts[0], out.counts[1] = count - long_count, long_count
+            copy_slot(<uint8_t*>out.slots[0] + shorts * size, at, size)
+            copy_slot(long_slot, at, size)
+            store(long_slot, <uint64_t>(at + size))
+            shorts, longs = shorts + 1 - is_long(tail), longs + is_long(tail)
+            at += entry_size(tail, size)
+        out.counts[0], out.counts[1] = shorts, longs
         return at - self.entries.data if at < end else 0
 
     cdef int clear(self) except -1 nogil:
         self.count, self.entries.size = 0, BLANK
-        return self.index.fill_zeros(self.index.size)
+        return self.index.fill_zeros((self.buckets + 1) * sizeof(Bucket))
 
     cdef int shrink(self) except -1 nogil:
         self.count = self.buckets = 0
@@ -284,72 +284,3 @@ cdef inline int add_anywhere(
     table.entries.size += size
     table.count += 1
     return 0
-
-
-cdef inline bint add_if_alike(Slot* slot, const Slot* new, uint64_t unlike) noexcept nogil:
-    """Add `new` if `unlike` is 0 and its numbers have the slot's form. Sums take no branch."""
-    cdef uint64_t kept
-    if Slot is CountSlot:
-        slot.count += new.count & -<uint64_t>(unlike == 0)
-    else:
-        unlike |= (slot.tally.low ^ new.tally.low) & FORM_BITS
-        unlike |= (slot.tally.low + new.tally.low) & (MOST_IN_TALLY + 1ULL) << 16
-        if Slot is RangeSlot:
-            unlike |= (slot.least.form ^ new.least.form) | (slot.most.form ^ new.most.form)
-            if unlikely(unlike != 0):
-                return False
-            slot.least.digits = min(slot.least.digits, new.least.digits)
-            slot.most.digits = max(slot.most.digits, new.most.digits)
-        kept = -<uint64_t>(unlike == 0)
-        add_words(&slot.tally, new.tally.low & ~<uint64_t>FORM_BITS & kept, new.tally.high & kept)
-    return unlike == 0
-
-
-cdef inline void add_words(Tally* tally, uint64_t low, uint64_t high) noexcept nogil:
-    cdef uint64_t total = tally.low + low
-    tally.low, tally.high = total, tally.high + high + (total < low)
-
-
-cdef int add_unlike(Slot* slot, const Slot* new, Bytes evicted) except -1 nogil:
-    """Add numbers of another form, or else evict the slot's and start afresh."""
-    cdef uint64_t head = slot.head
-    if Slot is SumSlot:
-        if add_other_form(&slot.tally, &new.tally):
-            return 0
-    elif Slot is RangeSlot:
-        if widen_range(slot, new):
-            return 0
-    slot.head = new.head
-    evicted.extend(slot, sizeof(Slot))
-    slot[0] = new[0]
-    slot.head = head
-    return 0
-
-
-cdef bint add_other_form(Tally* tally, const Tally* new) noexcept nogil:
-    cdef Exact total = total_of(tally)
-    cdef int64_t count = count_of(tally) + count_of(new)
-    if count > MOST_IN_TALLY or not add_exactly(&total, total_of(new)):
-        return False
-    if not -count <= total.digits >> 80 < count:
-        return count == 0
-    tally[0] = tally_of(total.digits, total.form, count)
-    return True
-
-
-cdef bint widen_range(RangeSlot* slot, const RangeSlot* new) noexcept nogil:
-    """Combine extremes of different forms. Of equal ones the coarser is kept: 3, not 3.0."""
-    cdef int lower, higher
-    if count_of(&slot.tally) == 0 or count_of(&new.tally) == 0:
-        if count_of(&new.tally):
-            slot.tally, slot.least, slot.most = new.tally, new.least, new.most
-        return True
-    lower = compare(widened(new.least), widened(slot.least))
-    higher = compare(widened(new.most), widened(slot.most))
-    if INCOMPARABLE in (lower, higher) or not add_other_form(&slot.tally, &new.tally):
-        return False
-    if lower < 0 or lower == 0 and new.least.form < slot.least.form:
-        slot.least = new.least
-    if higher > 0 or higher == 0 and new.most.form < slot.most.form:
-        slot.most = new.most
-    return True

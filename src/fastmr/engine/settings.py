@@ -93,8 +93,8 @@ class Settings(NamedTuple):
 
     @property
     def only_table(self) -> int:
-        """For a task that shares no partitions. A table needs half as much again to grow."""
-        return self.share * 3 // 10
+        """For a task that shares no partitions."""
+        return self.share * 2 // 5
 
     @property
     def private_table(self) -> int:
@@ -102,7 +102,7 @@ class Settings(NamedTuple):
 
     @property
     def partitions(self) -> int:
-        return min(max(16, 4 * self.workers), 128, max(2, self.share // (2 * MB)))
+        return min(4 * max(self.workers, 4), 128, max(2, self.share // (2 * MB)))
 
     @property
     def partition_table(self) -> int:
