@@ -132,3 +132,10 @@ def test_an_existing_output_is_kept(cli, save):
 
 def test_help(cli):
     assert b"-numReduceTasks" in cli("streaming", "--help").stdout
+
+
+def test_an_input_that_shrinks_behind_a_full_pipe(stream, save):
+    path = save("a line of input\n" * 500_000, "input.txt")
+    mapper = f"""'sh -c "head -c 1500000; sleep 0.2; : > {path}; cat"'"""
+    done = stream(f"-input input.txt -mapper {mapper}", status=1)
+    assert "input.txt: the file was truncated" in done.errors

@@ -192,10 +192,10 @@ cdef class Emitter(Stage):
         return put_spellings(self.key, self.spellings)
 
 
-def pluck(list objects, tuple names):
-    """Follow a path of attributes from each object, as far as it meets no None."""
+def pluck(list items, tuple names):
+    """Follow a path of attributes from each item, as far as it meets no None."""
     column = []
-    for item in objects:
+    for item in items:
         for name in names:
             item = None if item is None else getattr(item, name)
         column.append(item)

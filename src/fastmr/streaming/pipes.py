@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import select
 import subprocess
@@ -110,10 +111,14 @@ class _Feeder(_Pipe):
                 self._rest = self._rest.cut(self.moved, len(self._rest))
         except BrokenPipeError:
             return False
+        except OSError as error:
+            if error.errno == errno.EFAULT:  # The mapped file has shrunk, as its reader will tell.
+                self._next_block()
+            raise
         return True
 
     def _next_block(self) -> bool:
-        block = next(self._blocks, None)
+        block: Any = next(self._blocks, None)
         self._done = block is None
         mapped = isinstance(block, _core.Chunk) and isinstance(block.source, _core.Mapping)
         self._rest = block if mapped else memoryview(block or b"")
