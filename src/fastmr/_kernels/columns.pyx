@@ -6,11 +6,12 @@ from libc.math cimport NAN
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 
 from .bits cimport int128
-from .cells cimport Cell, Cells, cell_object
+from .cells cimport Cell, Cells
 from .cursor cimport Cursor
 from .memory cimport Bytes
 from .values cimport (
-    BYTES, FALSE, FLOAT, INT, NONE, TEXT, TRUE, read_double, read_integer,
+    BYTES, FALSE, FLOAT, INT, NONE, TEXT, TRUE, put_text, read_double, read_integer, read_object,
+    read_value,
 )
 
 cdef enum:
@@ -56,17 +57,16 @@ cdef inline uint32_t kind_of(Cell cell) noexcept nogil:
 cdef class Column:
     """Arrow's buffers for a format: l (int64), g (double), b (bool), U (text), Z (bytes), n.
 
-    The format O collects Python `objects` instead. A missing double is NaN as well as null.
+    The format O keeps encoded values instead, for `objects`. A missing double is NaN as well as null.
     """
 
     cdef uint8_t format
     cdef readonly Bytes validity, offsets, data
-    cdef readonly list objects
     cdef readonly size_t length, nulls
 
     def __init__(self, str format):
         cdef int64_t zero = 0
-        self.format, self.objects = ord(format), []
+        self.format = ord(format)
         self.validity, self.offsets, self.data = Bytes(), Bytes(), Bytes()
         self.offsets.extend(&zero, 8)
 
@@ -90,15 +90,18 @@ cdef class Column:
             self.offsets.extend(&self.data.size, 8)
         elif self.format == b"b":
             push_bit(self.data, self.length, cell.tag == TRUE)
+        elif self.format == b"O" and cell.tag == TEXT:
+            put_text(self.data, cell.text)
         elif self.format == b"O":
-            self.add_object(cell)
+            at = cell.start
+            self.data.append(read_value(&at))
         self.nulls += cell.tag == NONE
         self.length += 1
         return 0
 
-    cdef int add_object(self, Cell cell) except -1 with gil:
-        self.objects.append(cell_object(cell))
-        return 0
+    def objects(self):
+        cdef const uint8_t* at = self.data.data
+        return [read_object(&at) for _ in range(self.length)]
 
 
 cdef inline int push_bit(Bytes bits, size_t position, bint bit) except -1 nogil:
@@ -113,23 +116,13 @@ def fill_columns(Cursor cursor not None, bint with_value, list columns, size_t s
     cdef Cells cells = Cells()
     cdef Bytes memory = Bytes()
     cdef PyObject** items = <PyObject**>memory.reserve(len(columns) * sizeof(PyObject*))
-    cdef size_t count = len(columns), i
+    cdef size_t count = len(columns), added = 0, i
     for i in range(count):
         items[i] = <PyObject*><Column?>columns[i]
-    if any([(<Column>column).format == b"O" for column in columns]):
-        return fill(cursor, cells, with_value, items, count, size)
     with nogil:
-        i = fill(cursor, cells, with_value, items, count, size)
-    return i != 0
-
-
-cdef int fill(
-    Cursor cursor, Cells cells, bint with_value, PyObject** columns, size_t count, size_t size
-) except -1 nogil:
-    cdef size_t added = 0, i
-    while added < size and cursor.advance():
-        cells.spread(cursor, with_value, False)
-        for i in range(min(count, cells.count)):
-            (<Column>columns[i]).add(cells.items[i])
-        added += cursor.key.size + cursor.value.size + 8 * count
+        while added < size and cursor.advance():
+            cells.spread(cursor, with_value, False)
+            for i in range(min(count, cells.count)):
+                (<Column>items[i]).add(cells.items[i])
+            added += cursor.key.size + cursor.value.size + 8 * count
     return added >= size

@@ -41,7 +41,7 @@ def _format(shape: Shape, columns: range) -> str:
 
 def _array(column: _core.Column, format: str) -> Array:
     if format == OBJECTS:
-        return _objects(column.objects)
+        return _objects(column.objects())
     if format == "b":
         bits = np.frombuffer(memoryview(column.data), np.uint8)
         return np.unpackbits(bits, count=column.length, bitorder="little").view(np.bool_)

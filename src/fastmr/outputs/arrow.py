@@ -80,11 +80,12 @@ class Table:
     def _array(self, index: int, column: _core.Column) -> Any:
         format, kind = self._formats[index], self._types[index]
         if format == OBJECTS:
+            objects = column.objects()
             with self._converting(index) as pyarrow:
-                array = pyarrow.array(column.objects, kind)
+                array = pyarrow.array(objects, kind)
                 stored = array.to_pylist()
             # pyarrow would cut a time down to its date, or take a number for a day.
-            for value, back in zip(column.objects, stored, strict=True):
+            for value, back in zip(objects, stored, strict=True):
                 if not _is_kept(value, back):
                     raise self._misfit(index, f"{excerpt(value)} would become {excerpt(back)}")
             return na.c_array(array)
@@ -98,7 +99,7 @@ class Table:
         formats = [OBJECTS if column == index else "n" for column in range(len(self._formats))]
         with self._converting(index) as pyarrow:
             schemas = {
-                pyarrow.schema({"column": pyarrow.array(columns[index].objects).type})
+                pyarrow.schema({"column": pyarrow.array(columns[index].objects()).type})
                 for columns in batches(self._data, self._data.sections(), formats, BLOCK)
             }
             return pyarrow.unify_schemas(list(schemas), promote_options="permissive")[0].type
