@@ -200,6 +200,8 @@ MEMORY = {
     "memory-unique": bounded("unique keys in 256 MB", Input(shapes.unique, 5 * GB),
                              TOTAL._replace(memory=256)),
     "memory-source": bounded("source code in 64 MB", SOURCE, WORDS._replace(memory=64)),
+    "memory-workers": bounded("16 workers in 256 MB", TOTALS,
+                              TOTAL._replace(memory=256, workers=16)),
     "memory-hot": bounded("hot key's median in 64 MB", Input(shapes.hot, 500 * MB),
                           Task("median", memory=64), API),
     "memory-python": bounded("Python job in 256 MB", Input(shapes.log, 2 * GB, ".log"),

@@ -2,7 +2,9 @@
 
 import os
 import pickle
+import time
 from collections import Counter
+from contextlib import closing
 
 import pytest
 from functions import result_of
@@ -107,3 +109,19 @@ def test_html_holds_text_as_text():
     html = result_of([(("<script>", 1), "a&b")])._repr_html_()
     assert "<script>" not in html
     assert all(f">{text}</td>" in html for text in ("&lt;script&gt;", "1", "a&amp;b"))
+
+
+def test_long_records_are_not_read_far_ahead(save):
+    result = fm.Job(fm.Lines(raw=True)).run(save(("x" * 2_000_000 + "\n") * 30), memory="128MB")
+    data, made = result._data, []
+
+    def blocks(section):
+        cursor = section.records()
+        while cursor.take(1):
+            made.append(None)
+            yield
+
+    with closing(data.stream(blocks, data.sections())) as stream:
+        next(stream)
+        time.sleep(0.2)
+        assert 2_000_000 * len(made) <= data.settings.memory // 4

@@ -70,7 +70,7 @@ _KERNELS = {
     "ordering": "PairPacker PairUnpacker ValueOrderer",
     "pairs": "Groups fill_dict read_pairs",
     "parts": "Parted part_key",
-    "piped": "Rewriter Shuffled Shuffler fill_lines has_returns lend",
+    "piped": "Rewriter Shuffled Shuffler fill_lines has_returns",
     "reduce": "ANSWERS Combined Reduced",
     "respell": "Respeller",
     "rows": "RowScanner",

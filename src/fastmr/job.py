@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from fastmr.engine.local import run_locally
 from fastmr.engine.settings import Settings
@@ -14,12 +14,10 @@ from fastmr.errors import FastmrWarning, excerpt, needs_extra
 from fastmr.inputs.listing import list_sources
 from fastmr.ledger import Ledger
 from fastmr.mappers.base import Mapper
+from fastmr.readers import Reader
 from fastmr.reducers import Aggregate, Reducer
 from fastmr.result import Parting, Partitioner, Result
 from fastmr.value import Value
-
-if TYPE_CHECKING:
-    from fastmr.readers import Reader
 
 COMBINER_FORM = "def combiner(key, values): return sum(values)"
 
@@ -136,7 +134,7 @@ def _check_parts(job: Job) -> None:
         "mapper": isinstance(job.mapper, Mapper) or callable(job.mapper),
         "reducer": callable(job.reducer) or {isinstance(r, Reducer) for r in reducers} == {True},
         "combiner": callable(job.combiner) or isinstance(job.combiner, Reducer),
-        "reader": job.reader is not None and _is_reader(job.reader),
+        "reader": isinstance(job.reader, Reader),
         "partitioner": callable(job.partitioner),
     }
     for role, fits in kinds.items():
@@ -146,12 +144,6 @@ def _check_parts(job: Job) -> None:
         raise ValueError("shuffle=False only maps: give no reducer, partitioner or sort_values")
     if job.sort_values and Aggregate.of(job.reducer):
         raise ValueError("native reducers do not see the order of values: give no sort_values")
-
-
-def _is_reader(part: object) -> bool:
-    from fastmr.readers import Reader
-
-    return isinstance(part, Reader)
 
 
 def _check_combiner(job: Job) -> None:

@@ -1,10 +1,8 @@
 """The four classics of Hadoop's tutorials."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from types import EllipsisType
-from typing import TYPE_CHECKING, Literal, TypedDict, Unpack
+from typing import Literal, TypedDict, Unpack
 
 from fastmr.job import Job
 from fastmr.mappers.fields import Column, Fields
@@ -12,19 +10,19 @@ from fastmr.mappers.words import Segmenter, Words
 from fastmr.reducers import Count, Mean, Sum
 from fastmr.result import Result
 
-if TYPE_CHECKING:
 
-    class WordOptions(TypedDict, total=False):
-        lower: bool
-        strip_punctuation: bool
-        ngram: int
-        segment: Segmenter | None
+class WordOptions(TypedDict, total=False):
+    lower: bool
+    strip_punctuation: bool
+    ngram: int
+    segment: Segmenter | None
 
-    class FieldOptions(TypedDict, total=False):
-        sep: str | None
-        header: bool | None
-        decimal: str | None
-        missing: str | Iterable[str]
+
+class FieldOptions(TypedDict, total=False):
+    sep: str | None
+    header: bool | None
+    decimal: str | None
+    missing: str | Iterable[str]
 
 
 class WordCount(Job):

@@ -44,7 +44,7 @@ cdef class Batch:
         return self.kept.reset(KEPT)
 
     cdef int send_with(self, Span key, Number amount, Span value) except -1 nogil:
-        """A pair that `kept` has no room for leaves at once, so a long one is never copied."""
+        """A pair that `kept` has no room for leaves at once, and need not be copied."""
         self.add(key, amount, value)
         return self.send()
 

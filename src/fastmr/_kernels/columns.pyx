@@ -57,7 +57,7 @@ cdef inline uint32_t kind_of(Cell cell) noexcept nogil:
 cdef class Column:
     """Arrow's buffers for a format: l (int64), g (double), b (bool), U (text), Z (bytes), n.
 
-    The format O keeps encoded values instead, for `objects`. A missing double is NaN as well as null.
+    The format O keeps encoded values, for `objects`. A missing double is NaN as well as null.
     """
 
     cdef uint8_t format

@@ -123,7 +123,7 @@ cdef class Emitter(Stage):
         return self.add(encoded, amount)
 
     cdef inline int add(self, Span key, Number amount) except -1:
-        if key.data != self.key.data:
+        if key.data != self.key.data:  # `encode` has put it into the batch.
             if amount.form != ENCODED:
                 self.out.kept.size += 16
                 return self.out.add(key, amount, key)

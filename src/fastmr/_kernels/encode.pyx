@@ -53,6 +53,11 @@ cdef class Lister(Stage):
             self.write(self.out.kept, batch.keys[i], batch.numbers[i], batch.values[i])
         return self.out.send()
 
+    def flush(self):
+        """Also gives back the room that a long record took."""
+        self.spellings = Bytes()
+        Stage.flush(self)
+
     cdef inline int write(self, Bytes out, Span key, Number amount, Span value) except -1 nogil:
         cdef size_t start = out.size, group = group_size(key), key_end
         cdef const uint8_t* at = value.data

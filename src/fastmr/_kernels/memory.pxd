@@ -31,7 +31,7 @@ cdef class Bytes:
     cdef Apart apart
 
     cdef int reallocate(self, size_t capacity) except -1 nogil
-    cdef int grow(self, size_t extra) except -1 nogil
+    cdef int grow(self, size_t extra, size_t limit) except -1 nogil
     cdef int fill_zeros(self, size_t size) except -1 nogil
     cdef void swap(self, Bytes other) noexcept nogil
     cdef int reset(self, size_t capacity) except -1 nogil

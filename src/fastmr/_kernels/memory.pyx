@@ -68,10 +68,15 @@ cdef int checkpoint() except -1 nogil:
     return 0
 
 
+cdef inline size_t whole_pages(size_t size) noexcept nogil:
+    return (size + HUGE_PAGE - 1) // HUGE_PAGE * HUGE_PAGE
+
+
 cdef size_t mapped_size(size_t capacity) noexcept nogil:
-    """Linux aligns a mapping for huge pages if its size is a multiple of theirs."""
+    """Linux aligns a mapping for huge pages if its size is a multiple of theirs. What is added
+    for that comes with the last page, outside the budget, so it has to be little."""
     cdef size_t size = capacity + PADDING
-    return size if size < HUGE_PAGE else (size + HUGE_PAGE - 1) // HUGE_PAGE * HUGE_PAGE
+    return whole_pages(size) if whole_pages(size) - size <= size // 16 else size
 
 
 cdef long long now() noexcept nogil:
@@ -157,7 +162,7 @@ cdef class Bytes:
         cdef size_t untouched
         if self.size >= MAPPED and capacity > self.capacity:
             data = remap(self.data, mapped_size(self.capacity), mapped_size(capacity))
-            untouched = (self.capacity + PADDING + HUGE_PAGE - 1) // HUGE_PAGE * HUGE_PAGE
+            untouched = whole_pages(self.capacity + PADDING)
             if data != MAP_FAILED and untouched < mapped_size(capacity):
                 choose_pages(<uint8_t*>data, mapped_size(capacity), untouched)
         if data == MAP_FAILED:
@@ -168,10 +173,12 @@ cdef class Bytes:
         self.data, self.capacity = <uint8_t*>data, capacity
         return 0
 
-    cdef int grow(self, size_t extra) except -1 nogil:
-        """As `reserve`, but a large buffer grows in small steps, each with a choice of pages."""
-        extra = max(extra, min(self.size, <size_t>HUGE_PAGE // 2), self.size // 8)
-        return self.reallocate(mapped_size(self.size + extra) - PADDING)
+    cdef int grow(self, size_t extra, size_t limit) except -1 nogil:
+        """As `reserve`, but hardly beyond `limit`, and in small steps that each choose pages."""
+        cdef size_t size = self.size, wanted = 2 * size
+        if wanted > HUGE_PAGE:
+            wanted = whole_pages(size + size // 8) - PADDING
+        return self.reallocate(max(min(wanted, limit), size + size // 32 + extra))
 
     cdef int reset(self, size_t capacity) except -1 nogil:
         """Drop the contents and have exactly this much room."""

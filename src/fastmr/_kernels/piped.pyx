@@ -8,7 +8,6 @@ the key ends with the sizes of the pair's key and value, in four bytes each.
 """
 
 cimport cython
-from cpython.exc cimport PyErr_SetFromErrno
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memchr
 
@@ -22,18 +21,6 @@ from .keyfields cimport find
 from .keys cimport put_counter, put_escaped
 from .memory cimport Bytes
 
-cdef extern from "<fcntl.h>" nogil:
-    """
-    #ifdef __linux__
-    #include <sys/uio.h>
-    #define lend_pages(pipe, data, size) \\
-        vmsplice(pipe, &(struct iovec){(void *)(data), size}, 1, SPLICE_F_NONBLOCK)
-    #else
-    #define lend_pages write
-    #endif
-    """
-    Py_ssize_t lend_pages(int pipe, const void* data, size_t size)
-
 cdef struct Pair:
     Span key, value
 
@@ -45,16 +32,6 @@ def has_returns(Chunk chunk not None):
     with nogil:
         found = memchr(chunk.text.data, b"\r", chunk.text.size) != NULL
     return found
-
-
-def lend(int pipe, Chunk chunk not None):
-    """As `os.write` to a pipe that does not block, but with no copy: the bytes must not change."""
-    cdef Py_ssize_t count
-    with nogil:
-        count = lend_pages(pipe, chunk.text.data, chunk.text.size)
-    if count < 0:
-        PyErr_SetFromErrno(OSError)
-    return count
 
 
 cdef inline Pair cut(Span line, Span separator, size_t fields) noexcept nogil:

@@ -60,11 +60,13 @@ cdef vectorised find_ranks(const uint64_t* prefixes, size_t count, uint64_t* out
 
 cdef inline void sort_few(const Entry* entries, size_t count, Entry* out) noexcept nogil:
     """Comparing all with all takes no branch, which a sort would get wrong for most entries."""
-    cdef uint64_t prefixes[FEW]  # Those beyond `count` are ranked too, and ignored.
+    cdef uint64_t prefixes[FEW]
     cdef uint64_t ranks[FEW]
     cdef uint8_t taken[FEW]
     cdef size_t i
     memset(taken, 0, sizeof(taken))
+    for i in range(0, FEW, 8):  # In pieces, for which no slow string instruction is chosen.
+        memset(prefixes + i, 0, 64)
     for i in range(count):
         prefixes[i] = entries[i].prefix
     find_ranks(prefixes, count, ranks)
@@ -214,7 +216,7 @@ cdef inline size_t list_ties(
     cdef size_t listed = 0, alike = 0, tied = 0, equal, goes_on, i
     for i in range(done.start + 1, done.start + done.count):
         equal = entries[i].prefix == entries[i - 1].prefix
-        goes_on = equal & entries[i].prefix >> 3
+        goes_on = equal & ((entries[i].prefix & 0xFF) > PREFIX)
         alike, tied = alike + equal, tied + goes_on
         out[listed] = tie
         listed += (tie.count > 1) & ~goes_on

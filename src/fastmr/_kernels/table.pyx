@@ -29,7 +29,7 @@ cdef enum:
     MARGIN = 2  # buckets' worth of alignment and padding, with which an index fills whole pages
     FIRST_BUCKETS = 256 - MARGIN
     SPARSE_BUCKETS = 4096 - MARGIN  # Up to here, half the load is worth its room.
-    BLANK = 192
+    BLANK = 192  # zeros, enough for the largest slot at a place of WAYS
 
 # A search that finds no tag takes `places[WAYS]`. That holds the count, so it leads into the blank.
 cdef struct Bucket:
@@ -147,7 +147,8 @@ cdef class Table:
 
 
 cdef inline size_t entry_size(uint64_t tail, size_t slot) noexcept nogil:
-    return slot + ((tail & LONGEST_KEY) + 7 & ~7ULL & -(tail >> 63))
+    cdef size_t key = tail & LONGEST_KEY & -(tail >> 63)  # 0 for a short one
+    return slot + (key + 7) // 8 * 8
 
 
 # A table's fields, in a form that the compiler keeps in registers.
@@ -158,7 +159,8 @@ cdef struct Search:
 
 
 cdef inline Search search_of(Table table) noexcept nogil:
-    return Search(<Bucket*>(<size_t>table.index.data + 63 & ~63ULL), table.buckets, table.seed)
+    cdef Bucket* first = <Bucket*>((<size_t>table.index.data + 63) // 64 * 64)
+    return Search(first, table.buckets, table.seed)
 
 
 cdef inline void find_home(
@@ -196,7 +198,7 @@ cdef int absorb(Table table, const Slot* incoming, size_t count, Bytes evicted) 
     for i in range(left):  # Ask memory for what the full search may read.
         bucket = homes.buckets[pending[i]]
         ways = find_in_16(bucket.tags, homes.tags[pending[i]])
-        prefetch(entry_at(table.entries.data, bucket, ways & ways - 1))
+        prefetch(entry_at(table.entries.data, bucket, ways & (ways - 1)))
         prefetch_to_write(bucket + (bucket.places[WAYS] == WAYS))
     for i in range(left):
         add_anywhere(
@@ -237,7 +239,7 @@ cdef inline size_t add_likeliest(
         prefetch_to_write(entry)
         if long:  # A comparison reads 32 bytes at a time.
             prefetch(entry + sizeof(Slot) + 31)
-            prefetch(entry + sizeof(Slot) + ((incoming[i].tail & LONGEST_KEY) - 1 | 31))
+            prefetch(entry + sizeof(Slot) + (((incoming[i].tail & LONGEST_KEY) - 1) | 31))
         else:
             prefetch_to_write(entry + sizeof(Slot) - 1)
     for i in range(count):
@@ -266,14 +268,14 @@ cdef inline int add_anywhere(
     while True:
         ways = find_in_16(bucket.tags, tag) & low_bits(bucket.places[WAYS])
         while ways:
-            slot, ways = <Slot*>entry_at(table.entries.data, bucket, ways), ways & ways - 1
+            slot, ways = <Slot*>entry_at(table.entries.data, bucket, ways), ways & (ways - 1)
             if not differs(slot, new, is_long(new.tail)):
                 return 0 if add_if_alike(slot, new, 0) else add_unlike(slot, new, evicted)
         if likely(bucket.places[WAYS] < WAYS):
             break
         bucket = next_bucket(search_of(table), bucket)
     if unlikely(table.entries.size + size > table.entries.capacity):
-        table.entries.grow(size)
+        table.entries.grow(size, table.limit - min(table.index.size, table.limit))
     table.entries.prefetch_room()
     slot = <Slot*>(table.entries.data + table.entries.size)
     slot[0] = new[0]

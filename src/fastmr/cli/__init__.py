@@ -64,7 +64,7 @@ def _run(words: list[str]) -> int:
 
 def _exit(status: int, ran_script: bool) -> NoReturn:
     """Taking Python apart is a tenth of a small job. Only scripts and some libraries need it."""
-    if ran_script or "atexit" in sys.modules:
+    if ran_script or sys.modules.keys() & {"atexit", "cProfile"}:
         gc.freeze()
         sys.exit(status)
     for stream in filter(None, (sys.stdout, sys.stderr)):

@@ -82,10 +82,16 @@ class Dataset:
         size: int = BLOCK,
     ) -> Generator[Output, None, None]:
         """Chain what `work` makes of each section, in order. It yields about `size` at a time."""
-        depth = self.settings.share // 4 // size
+        depth = self.depth(size)
         # A lone section gets a thread too, to be read while the caller is busy.
         workers = min(self.workers, max(len(sections), min(depth, 2)))
         return threads.ahead(work, sections, workers, max(2, depth))
+
+    def depth(self, size: int = BLOCK) -> int:
+        """How many blocks a thread may read ahead. A long record makes its block longer."""
+        return (
+            self.settings.share // 4 // (size + max((run.widest for run in self.runs), default=0))
+        )
 
     @releasing
     def resorted(

@@ -95,33 +95,26 @@ class _Feeder(_Pipe):
 
     def __init__(self, file: IO[bytes], blocks: Iterator[Any]) -> None:
         super().__init__(file)
-        self._blocks = blocks
-        self._rest: memoryview | _core.Chunk = memoryview(b"")
+        self._blocks, self._rest = blocks, memoryview(b"")
         self._size, self._done = 0, False
 
     def step(self) -> bool:
         try:
-            if not (self._rest or self._next_block()):
-                return False
-            if isinstance(self._rest, memoryview):
+            if self._rest or self._next_block():
                 self.moved = os.write(self.descriptor, self._rest)
                 self._rest = self._rest[self.moved :]
-            else:
-                self.moved = _core.lend(self.descriptor, self._rest)
-                self._rest = self._rest.cut(self.moved, len(self._rest))
         except BrokenPipeError:
             return False
         except OSError as error:
             if error.errno == errno.EFAULT:  # The mapped file has shrunk, as its reader will tell.
                 self._next_block()
             raise
-        return True
+        return not self._done
 
     def _next_block(self) -> bool:
-        block: Any = next(self._blocks, None)
+        block = next(self._blocks, None)
         self._done = block is None
-        mapped = isinstance(block, _core.Chunk) and isinstance(block.source, _core.Mapping)
-        self._rest = block if mapped else memoryview(block or b"")
+        self._rest = memoryview(b"" if block is None else block)
         self._size += len(self._rest)
         return not self._done
 

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import chain
 
 from fastmr import _core, threads
-from fastmr.engine.dataset import BLOCK, Dataset
+from fastmr.engine.dataset import Dataset
 from fastmr.engine.narrowing import affordable_merges
 from fastmr.engine.progress import Progress
 from fastmr.engine.sections import Form, Section
@@ -148,8 +148,8 @@ class Reduction:
         )
         # Sections may part a key's records, which `aggregate` must see together.
         sections = [data.section(*bounds)] if job.reducer == AGGREGATE else data.sections(*bounds)
-        depth = max(2, data.settings.share // 4 // BLOCK)
-        return threads.ahead(lines, sections, min(self._merges, len(sections)), depth)
+        workers = min(self._merges, len(sections))
+        return threads.ahead(lines, sections, workers, max(2, data.depth()))
 
 
 def _lines(pairs: _core.Cursor, glue: bytes, spare: list[_core.Bytes]) -> Iterator[Block]:
