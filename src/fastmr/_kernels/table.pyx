@@ -237,9 +237,8 @@ cdef inline size_t add_likeliest(
         )
         likeliest[i] = <Slot*>entry
         prefetch_to_write(entry)
-        if long:  # A comparison reads 32 bytes at a time.
-            prefetch(entry + sizeof(Slot) + 31)
-            prefetch(entry + sizeof(Slot) + (((incoming[i].tail & LONGEST_KEY) - 1) | 31))
+        if long:
+            prefetch_key(entry + sizeof(Slot), incoming[i].tail & LONGEST_KEY)
         else:
             prefetch_to_write(entry + sizeof(Slot) - 1)
     for i in range(count):
@@ -248,6 +247,16 @@ cdef inline size_t add_likeliest(
             likeliest[i], incoming + i, differs(likeliest[i], incoming + i, long)
         )
     return missed
+
+
+cdef inline void prefetch_key(const uint8_t* key, size_t size) noexcept nogil:
+    """All that a comparison reads, 32 bytes at a time. The hardware follows a very long key."""
+    cdef size_t last = min((size - 1) | 31, <size_t>511)
+    prefetch(key + 31)
+    prefetch(key + last)
+    while unlikely(last > 95):
+        last -= 64
+        prefetch(key + last)
 
 
 cdef inline uint64_t differs(const Slot* slot, const Slot* new, bint long) noexcept nogil:
