@@ -28,6 +28,7 @@ cdef class Bytes:
     cdef uint8_t* data
     cdef readonly size_t size
     cdef size_t capacity
+    cdef readonly size_t views
     cdef Apart apart
 
     cdef int reallocate(self, size_t capacity) except -1 nogil

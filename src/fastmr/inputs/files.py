@@ -36,6 +36,7 @@ LONGEST_MARK = 4
 
 # How far lines were counted in the last file asked about, so that asking again goes on from there.
 _counted = threading.local()
+_transcoding = threading.local()  # Holds the buffer that one range after another is decoded into.
 
 
 class File(Stream):
@@ -155,7 +156,8 @@ class Range(Split):
         if piece and self._first and self.layout:
             piece.titles = self.layout.titles
         if piece and self.rules.encoding:
-            text = to_utf8(piece.chunk, self.rules.encoding, piece.name)
+            pool = vars(_transcoding).setdefault("pool", [])
+            text = to_utf8(piece.chunk, self.rules.encoding, piece.name, pool)
             piece.verify()
             piece.chunk = text
         if piece:

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 MOST_ROOM = 8 << 20  # A buffer for more than a split grows only as the bytes come.
 LONGEST_READ = 128 << 10  # What a codec gives is then still in the cache when it is copied.
 
+Pool = list[_core.Bytes]
+
 
 class Stream(Source):
     """A source that is read once, in order."""
@@ -110,12 +112,13 @@ class _Buffer:
         self._read = read
         self.chunk = _core.Chunk.of(b"")
         self.ended = False
+        self.pool: Pool = []  # For splits of the usual size.
 
-    def fill(self, size: int) -> _core.Chunk:
+    def fill(self, size: int, pool: Pool | None = None) -> _core.Chunk:
         """Hold at least `size` bytes, unless the input ends first."""
         if len(self.chunk) >= size or self.ended:
             return self.chunk
-        held = _core.Bytes(b"", size + _core.CHUNK_PADDING if size < MOST_ROOM else 0)
+        held = _room_for(size, [] if pool is None else pool)
         held.write(self.chunk)
         while len(held) < size and not self.ended:
             _core.check_stop()
@@ -136,9 +139,21 @@ class _Buffer:
         return b"" if self.ended else self._read(size)
 
 
-def to_utf8(stored: _core.Chunk, codec: str, name: str) -> _core.Chunk:
+def _room_for(size: int, pool: Pool) -> _core.Bytes:
+    """Fresh memory costs several times the copy into it, so a buffer that is free is used again."""
+    if size >= MOST_ROOM:
+        return _core.Bytes()
+    free = [buffer for buffer in pool if not buffer.views]
+    room = free[0] if free else _core.Bytes(b"", size + _core.CHUNK_PADDING)
+    room.clear()
+    pool[:] = [room, *(buffer for buffer in pool if buffer.views)]
+    return room
+
+
+def to_utf8(stored: _core.Chunk, codec: str, name: str, pool: Pool | None = None) -> _core.Chunk:
     """Transcode whole lines."""
-    return _Buffer(transcoded(io.BytesIO(stored).read, codec, name)).fill(4 * len(stored) + 1)
+    read = transcoded(io.BytesIO(stored).read, codec, name)
+    return _Buffer(read).fill(4 * len(stored) + 1, pool)
 
 
 def cut_text(read: Read, name: str, rules: Rules) -> Iterator[Piece]:
@@ -172,7 +187,7 @@ def cut_text(read: Read, name: str, rules: Rules) -> Iterator[Piece]:
 def _find_cut(buffer: _Buffer, name: str, line: int, layout: Layout | None, rules: Rules) -> int:
     size, slack = rules.split_size, SLACK
     while True:
-        chunk = buffer.fill(size + slack)
+        chunk = buffer.fill(size + slack, buffer.pool if slack == SLACK else None)
         if len(chunk) <= size:
             return len(chunk)
         # What was read ahead for one long record may hold another, which must wait for its turn.
