@@ -98,7 +98,7 @@ def succeeds_or_explains(words, limit, causes, folder):
 @pytest.mark.parametrize("kind", ["DATA", "AS"])
 def test_a_budget_above_a_memory_cap(kind, command, tmp_path):
     words = [*command, "--memory", "1GB", "--workers", "2"]
-    caps = (limited(kind, int(48 * 1.4**step) << 20) for step in range(12))
+    caps = (limited(kind, int(32 * 1.4**step) << 20) for step in range(13))
     assert not succeeds_or_explains(words, next(caps), ["memory"], tmp_path)
     assert any(succeeds_or_explains(words, cap, ["memory"], tmp_path) for cap in caps)
 
