@@ -26,10 +26,10 @@ cdef extern from "match.h" nogil:
     uint32_t differ_in_32(const uint8_t* a, const uint8_t* b)
 
 # The return type of a loop that is written for the compiler to vectorise. Where the loader can
-# choose, it is built for the wider instruction sets too.
+# choose, gcc builds it for the wider instruction sets too. Clang 14 would leave those bodies out.
 cdef extern from *:
     """
-    #if defined(__x86_64__) && defined(__GLIBC__) && __has_attribute(target_clones)
+    #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
     #define FM_VECTORISED __attribute__((target_clones("avx512f", "avx2", "default"))) void
     #else
     #define FM_VECTORISED void
