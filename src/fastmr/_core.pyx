@@ -13,7 +13,7 @@ from cpython.pythread cimport (
     PyThread_acquire_lock, PyThread_allocate_lock, PyThread_free_lock, PyThread_release_lock,
     PyThread_type_lock,
 )
-from libc.stdint cimport uint8_t, uint16_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint64_t
 
 from fastmr._kernels.batch cimport BATCH, Batch, Origin, Sink, Stage
 from fastmr._kernels.bits cimport Span, after, copy, likely, load, unlikely
@@ -22,8 +22,7 @@ from fastmr._kernels.memory cimport Bytes, checkpoint
 from fastmr._kernels.numbers cimport ENCODED, INTEGER, MISSING, Number, number, widened
 from fastmr._kernels.slots cimport (
     COUNTS, LONGEST_KEY, LONGEST_SHORT_KEY, RANGES, SUMS, CountSlot, RangeSlot, Shape, Slot,
-    SumSlot, copy_slot, count_of, hashed_head, is_long, key_of, slot_size, tally_of, tally_of_one,
-    total_of,
+    SumSlot, copy_slot, count_of, hashed_head, is_long, key_of, slot_size, tally_of, total_of,
 )
 from fastmr._kernels.summary cimport FIRST, LEAST, MOST, SUM, summarise
 from fastmr._kernels.table cimport Handful, Table
@@ -383,9 +382,9 @@ cdef inline void set_tally(Slot* slot, Number value) noexcept nogil:
     if Slot is CountSlot:
         slot.count = value.form != MISSING
     elif likely(value.form >= INTEGER):
-        slot.tally = tally_of_one(value)
+        slot.tally = tally_of[int64_t](value.digits, value.form, 1)
     else:
-        slot.tally = tally_of(0, INTEGER, 0)
+        slot.tally = tally_of[int64_t](0, INTEGER, 0)
     if Slot is RangeSlot:
         slot.least = slot.most = value
 

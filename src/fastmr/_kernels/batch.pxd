@@ -49,8 +49,10 @@ cdef class Batch:
         self.kept.end_at(copy(copy(at, key), value))
         return self.add(span(at, key.size), amount, span(at + key.size, value.size))
 
-    cdef inline int add_written(self, size_t start, size_t key_end, Span value) except -1 nogil:
-        """Add a record whose key was just written to `kept`, from `start`.
+    cdef inline int add_written(
+        self, size_t start, size_t key_end, Number amount, Span value
+    ) except -1 nogil:
+        """Add a pair whose key was just written to `kept`, from `start`.
 
         Its value follows it there if `value` has no address. A copy of bytes that were just
         written would have to wait for them. Do not mix this with the other ways to add.
@@ -58,7 +60,7 @@ cdef class Batch:
         self.written = True
         if value.data == NULL:
             value.size = self.kept.size - key_end
-        self.add(span(NULL, key_end - start), number(0, ENCODED), value)
+        self.add(span(NULL, key_end - start), amount, value)
         return self.send() if unlikely(self.kept.size >= KEPT // 2) else 0
 
     cdef inline int add_record(self, Span key, Span value) except -1 nogil:

@@ -13,6 +13,7 @@ from posix.unistd cimport _SC_PAGESIZE, sysconf
 
 from .bits cimport PADDING, after, find_line_break, prefetch, span, vectorised
 from .masks cimport breaks_utf8
+from .memory cimport HUGE_PAGE
 
 cdef extern from "guard.h":
     ctypedef struct Guard:
@@ -23,7 +24,6 @@ cdef extern from "guard.h":
 
 cdef enum:
     WINDOW = 127 * 64 + 1  # Whole blocks, and the byte behind them.
-    HUGE_PAGE = 2 << 20
 
 cdef struct Census:
     size_t lines

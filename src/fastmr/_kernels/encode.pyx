@@ -7,7 +7,7 @@ from .batch cimport Batch, Origin, Sink, Stage, put_value
 from .bits cimport Span, after, span
 from .keys cimport group_size, put_ordered, put_text_key
 from .memory cimport Bytes
-from .numbers cimport ENCODED, Number
+from .numbers cimport ENCODED, Number, number
 
 
 @cython.final
@@ -75,7 +75,7 @@ cdef class Lister(Stage):
         if amount.form != ENCODED:
             put_value(out, amount, value)
             value.data = NULL
-        return self.out.add_written(start, key_end, value)
+        return self.out.add_written(start, key_end, number(0, ENCODED), value)
 
 
 @cython.final
@@ -96,5 +96,5 @@ cdef class Sequencer(Stage):
             key_end = self.out.kept.size
             self.out.kept.append_sized(batch.keys[i])
             put_value(self.out.kept, batch.numbers[i], batch.values[i])
-            self.out.add_written(start, key_end, span(NULL, 0))
+            self.out.add_written(start, key_end, number(0, ENCODED), span(NULL, 0))
         return self.out.send()

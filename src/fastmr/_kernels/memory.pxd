@@ -20,6 +20,10 @@ cdef struct Apart:
     uint8_t unused[512]
 
 
+cdef enum:
+    HUGE_PAGE = 2 << 20
+
+
 cdef int checkpoint() except -1 nogil
 
 

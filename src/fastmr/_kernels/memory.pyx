@@ -40,7 +40,6 @@ cdef enum:
     # From here on memory comes from the system, which takes it back at once. malloc would
     # keep it, outside the budget.
     MAPPED = 256 << 10
-    HUGE_PAGE = 2 << 20
     SLOW_FAULT = 700000  # nanoseconds, in which the same memory could come as small pages
     SMALL_TURNS = 8
 

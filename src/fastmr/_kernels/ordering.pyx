@@ -28,40 +28,30 @@ cdef class PairPacker(Stage):
     """Makes each whole pair a key."""
 
     cdef Origin origin
-    cdef Bytes packed
 
     def __init__(self, Sink sink, int needs, Origin origin):
         super().__init__(sink)
-        self.origin, self.packed = origin if needs & FIRST else None, Bytes()
+        self.origin = origin if needs & FIRST else None
 
     cdef int take(self, Batch batch) except -1 nogil:
         cdef size_t i
-        cdef Span value
-        cdef uint8_t* at
         for i in range(batch.count):
-            value = batch.values[i] if batch.numbers[i].form == ENCODED else span(NULL, 0)
-            at = self.packed.reserve(batch.keys[i].size + value.size + 3 * LONGEST_VARINT + PADDING)
-            self.out.keys[i].size = self.packed.size
-            at = put_varint(put_sized(at, batch.keys[i]), batch.numbers[i].form - ENCODED)
-            if batch.numbers[i].form == ENCODED:
-                at = put_sized(at, value)
-            elif batch.numbers[i].form != MISSING:
-                at = put_uneven_varint(at, zigzag(batch.numbers[i].digits))
-            self.packed.end_at(at)
-            if self.origin is not None:
-                self.origin.write_next(self.packed)
-            self.out.keys[i].size = self.packed.size - self.out.keys[i].size
-        at = self.packed.data  # It has stopped moving.
-        for i in range(batch.count):
-            self.out.keys[i].data = at
-            at += self.out.keys[i].size
-        self.out.count, self.packed.size = batch.count, 0
+            self.write(self.out.kept, batch.keys[i], batch.numbers[i], batch.values[i])
         return self.out.send()
 
-    def flush(self):
-        """Also gives back the room that a long record took."""
-        self.packed = Bytes()
-        Stage.flush(self)
+    cdef inline int write(self, Bytes out, Span key, Number amount, Span value) except -1 nogil:
+        cdef size_t start = out.size
+        cdef size_t size = key.size + (value.size if amount.form == ENCODED else 0)
+        cdef uint8_t* at = out.reserve(size + 3 * LONGEST_VARINT + PADDING)
+        at = put_varint(put_sized(at, key), amount.form - ENCODED)
+        if amount.form == ENCODED:
+            at = put_sized(at, value)
+        elif amount.form != MISSING:
+            at = put_uneven_varint(at, zigzag(amount.digits))
+        out.end_at(at)
+        if self.origin is not None:
+            self.origin.write_next(out)
+        return self.out.add_written(start, out.size, number(1, INTEGER), span(key.data, 0))
 
 
 @cython.final

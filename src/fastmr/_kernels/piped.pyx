@@ -20,6 +20,7 @@ from .hash cimport hadoop_hash, hadoop_part
 from .keyfields cimport find
 from .keys cimport put_counter, put_escaped
 from .memory cimport Bytes
+from .numbers cimport ENCODED, number
 
 cdef struct Pair:
     Span key, value
@@ -109,15 +110,15 @@ cdef class Shuffler(Stage):
 
     cdef int take(self, Batch batch) except -1 nogil:
         cdef Pair pair
+        cdef Span value
         cdef size_t start, i
         for i in range(batch.count):
             pair = cut(batch.keys[i], self.separator.view(), self.fields)
             self.size += pair.key.size + pair.value.size
+            value = pair.value if self.comparator is None else batch.keys[i]
             start = self.out.kept.size
             self.write_key(self.out.kept, pair)
-            self.out.add_written(
-                start, self.out.kept.size, pair.value if self.comparator is None else batch.keys[i]
-            )
+            self.out.add_written(start, self.out.kept.size, number(0, ENCODED), value)
         return self.out.send()
 
     cdef inline int write_key(self, Bytes out, Pair pair) except -1 nogil:

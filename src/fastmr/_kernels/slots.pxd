@@ -44,6 +44,10 @@ ctypedef fused Slot:
     SumSlot
     RangeSlot
 
+ctypedef fused Digits:
+    int64_t
+    int128
+
 cdef enum Shape:
     COUNTS
     SUMS
@@ -92,14 +96,8 @@ cdef inline uint64_t count_of(const Tally* tally) noexcept nogil:
     return tally.low >> 16 & MOST_IN_TALLY
 
 
-cdef inline Tally tally_of(int128 digits, uint64_t form, uint64_t count) noexcept nogil:
-    cdef Tally tally
-    tally.low, tally.high = <uint64_t>digits << 32 | count << 16 | form, <uint64_t>(digits >> 32)
-    return tally
-
-
-cdef inline Tally tally_of_one(Number value) noexcept nogil:
-    return Tally(<uint64_t>value.digits << 32 | 1 << 16 | value.form, value.digits >> 32)
+cdef inline Tally tally_of(Digits digits, uint64_t form, uint64_t count) noexcept nogil:
+    return Tally(<uint64_t>digits << 32 | count << 16 | form, <uint64_t>(digits >> 32))
 
 
 cdef inline bint add_if_alike(Slot* slot, const Slot* new, uint64_t unlike) noexcept nogil:
@@ -149,7 +147,7 @@ cdef inline bint add_other_form(Tally* tally, const Tally* new) noexcept nogil:
         return False
     if not -count <= total.digits >> 80 < count:
         return count == 0
-    tally[0] = tally_of(total.digits, total.form, count)
+    tally[0] = tally_of[int128](total.digits, total.form, count)
     return True
 
 

@@ -75,6 +75,12 @@ cdef inline void sort_few(const Entry* entries, size_t count, Entry* out) noexce
         taken[ranks[i]] += 1
 
 
+cdef inline void sort_few_in_place(Entry* entries, size_t count) noexcept nogil:
+    cdef Entry unsorted[FEW]
+    memcpy(unsorted, entries, count * sizeof(Entry))
+    sort_few(unsorted, count, entries)
+
+
 cdef vectorised inspect(const Entry* entries, size_t count, Spread* out) noexcept nogil:
     cdef uint64_t differences = 0, descents = 0
     cdef size_t i
@@ -90,8 +96,6 @@ cdef int sort_prefixes(Entry* entries, Entry* spare, size_t count, bint stay) ex
     Each level starts at the highest bit in which prefixes differ, so there are 11 at most.
     """
     cdef uint32_t ends[1 << WIDEST_DIGIT]
-    cdef Entry few[FEW]
-    cdef Entry* out = entries if stay else spare
     cdef Spread spread
     cdef size_t i, start = 0, size
     cdef int width = min(max(63 - leading_zeros(count), 6), <int>WIDEST_DIGIT), shift
@@ -118,10 +122,9 @@ cdef int sort_prefixes(Entry* entries, Entry* spare, size_t count, bint stay) ex
     for i in range(mask + 2):  # Neighbouring small buckets are sorted together.
         if i > mask or ends[i] - start > FEW:
             if stay:
-                sort_few(spare + start, size - start, out + start)
+                sort_few(spare + start, size - start, entries + start)
             else:
-                memcpy(few, spare + start, (size - start) * sizeof(Entry))
-                sort_few(few, size - start, out + start)
+                sort_few_in_place(spare + start, size - start)
             start = size
             if i <= mask and ends[i] - start > FEW:
                 sort_prefixes(spare + start, entries + start, ends[i] - start, not stay)
@@ -191,8 +194,7 @@ cdef Py_ssize_t sort_keys(
             if tie.depth:
                 tie.depth = refill(base, entries + tie.start, tie.count, tie.depth)
             if tie.count <= FEW:
-                memcpy(spare + tie.start, entries + tie.start, tie.count * sizeof(Entry))
-                sort_few(spare + tie.start, tie.count, entries + tie.start)
+                sort_few_in_place(entries + tie.start, tie.count)
             else:
                 sort_prefixes(entries + tie.start, spare + tie.start, tie.count, True)
             waiting += list_ties(entries, tie, ties + waiting, &repeats)

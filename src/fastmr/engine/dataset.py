@@ -83,15 +83,14 @@ class Dataset:
     ) -> Generator[Output, None, None]:
         """Chain what `work` makes of each section, in order. It yields about `size` at a time."""
         depth = self.depth(size)
-        # A lone section gets a thread too, to be read while the caller is busy.
-        workers = min(self.workers, max(len(sections), min(depth, 2)))
-        return threads.ahead(work, sections, workers, max(2, depth))
+        # Memory permitting, a lone section is read ahead too. That takes a second worker.
+        wanted = max(len(sections), 2 if depth >= 2 else 1)
+        return threads.ahead(work, sections, min(self.workers, wanted), max(2, depth))
 
     def depth(self, size: int = BLOCK) -> int:
         """How many blocks a thread may read ahead. A long record makes its block longer."""
-        return (
-            self.settings.share // 4 // (size + max((run.widest for run in self.runs), default=0))
-        )
+        widest = max((run.widest for run in self.runs), default=0)
+        return self.settings.share // 4 // (size + widest)
 
     @releasing
     def resorted(

@@ -17,8 +17,8 @@ LEAST_MEMORY = 16 * MB
 MEMORY_PER_WORKER = 8 * MB
 DESCRIPTORS_PER_WORKER = 8
 NATIVE_SPLIT = 4 * MB
-PYTHON_SPLIT = MB  # Half costs more in messages, and twice more in cache misses.
-PRIVATE_TABLE = 5 * MB + 512 * KB  # Half of it missed too often, and twice gained nothing.
+PYTHON_SPLIT = MB  # Half costs more in messages, and twice gained nothing.
+PRIVATE_TABLE = 5 * MB + 512 * KB  # Half of it missed too often, and twice gained little.
 LARGEST_SORT = 256 * MB  # Beyond this, merging is cheaper than the sort's cache misses.
 
 
