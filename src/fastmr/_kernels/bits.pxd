@@ -29,10 +29,12 @@ cdef extern from "match.h" nogil:
 # choose, gcc builds it for the wider instruction sets too. Clang 14 would leave those bodies out.
 cdef extern from *:
     """
-    #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
-    #define FM_VECTORISED __attribute__((target_clones("avx512f", "avx2", "default"))) void
-    #else
+    #if !defined(__x86_64__) || !defined(__GLIBC__) || defined(__clang__)
     #define FM_VECTORISED void
+    #elif __GNUC__ >= 12
+    #define FM_VECTORISED __attribute__((target_clones("arch=x86-64-v4", "avx2", "default"))) void
+    #else
+    #define FM_VECTORISED __attribute__((target_clones("avx512f", "avx2", "default"))) void
     #endif
     """
     ctypedef void vectorised "FM_VECTORISED"

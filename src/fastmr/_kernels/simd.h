@@ -75,6 +75,7 @@ FM_AVX512 FM_INLINE size_t compress_bits(const uint64_t *masks, size_t blocks, u
         typedef int8_t Signed __attribute__((vector_size(width)));                               \
         Signed faults = {0}, last = {0};                                                         \
         for (const uint8_t *at = data; at < data + size; at += width) {                          \
+            __builtin_prefetch(at + 16384, 0, 2); /* Memory need not rest meanwhile. */          \
             Bytes byte = *(const Bytes *)at, lead = *(const Bytes *)(at - 1);                    \
             Signed must_follow = (lead >= 0xC0) | (*(const Bytes *)(at - 2) >= 0xE0) |           \
                                  (*(const Bytes *)(at - 3) >= 0xF0);                             \

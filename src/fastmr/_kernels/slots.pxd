@@ -6,7 +6,7 @@
 In a table a long key follows its slot, whose head is 0.
 """
 
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
 from libc.string cimport memcpy
 
 from .bits cimport Span, int128, span, unlikely
@@ -100,23 +100,26 @@ cdef inline Tally tally_of(Digits digits, uint64_t form, uint64_t count) noexcep
     return Tally(<uint64_t>digits << 32 | count << 16 | form, <uint64_t>(digits >> 32))
 
 
-cdef inline bint add_if_alike(Slot* slot, const Slot* new, uint64_t unlike) noexcept nogil:
-    """Add `new` if `unlike` is 0 and its numbers have the slot's form. Sums take no branch."""
-    cdef uint64_t kept
+cdef inline bint add_if_alike(Slot* slot, const Slot* new, bint wanted) noexcept nogil:
+    """Add `new` if it is `wanted`, its numbers have the slot's form, and the count has room.
+
+    Counts and sums take no branch on `wanted`.
+    """
+    cdef uint64_t kept = -<uint64_t>wanted
     if Slot is CountSlot:
-        slot.count += new.count & -<uint64_t>(unlike == 0)
+        slot.count += new.count & kept
     else:
-        unlike |= (slot.tally.low ^ new.tally.low) & FORM_BITS
-        unlike |= (slot.tally.low + new.tally.low) & (MOST_IN_TALLY + 1ULL) << 16
+        if unlikely(<uint16_t>(slot.tally.low & kept) != <uint16_t>(new.tally.low & kept)):
+            return False
+        if unlikely(<int32_t>(slot.tally.low + new.tally.low & kept) < 0):
+            return False
         if Slot is RangeSlot:
-            unlike |= (slot.least.form ^ new.least.form) | (slot.most.form ^ new.most.form)
-            if unlikely(unlike != 0):
+            if not wanted or slot.least.form != new.least.form or slot.most.form != new.most.form:
                 return False
             slot.least.digits = min(slot.least.digits, new.least.digits)
             slot.most.digits = max(slot.most.digits, new.most.digits)
-        kept = -<uint64_t>(unlike == 0)
         add_words(&slot.tally, new.tally.low & ~<uint64_t>FORM_BITS & kept, new.tally.high & kept)
-    return unlike == 0
+    return wanted
 
 
 cdef inline void add_words(Tally* tally, uint64_t low, uint64_t high) noexcept nogil:

@@ -22,6 +22,7 @@ cdef enum:
     TIES_AHEAD = 12
     CACHED = 1024  # So many keys are still in the cache after a refill.
     FIRST_CAPACITY = 128 << 10
+    SECOND_CAPACITY = 1536 << 10
     FIRST_ROOM = 16 << 20
 
 cdef struct Entry:
@@ -273,14 +274,17 @@ cdef class Sorter(Sink):
         return 0
 
     cdef int make_room(self, size_t size) except -1 nogil:
-        """The buffer starts small, so that a tiny job touches no huge page."""
+        """The buffer starts small, so that a job with few keys touches no huge page."""
         cdef Entry* entries = self.entries()
+        cdef size_t room = self.room()
         if size > 0x7FFF0000:
             with gil:
                 raise ValueError("a key and its value must stay under 2 GB")
-        if self.buffer.capacity + size < self.room():
+        if self.buffer.capacity + size < SECOND_CAPACITY:
+            room = min(room, <size_t>SECOND_CAPACITY)
+        if self.buffer.capacity + size < room:
             self.buffer.swap(self.smaller)
-            self.buffer.reset(self.room())
+            self.buffer.reset(room)
             self.buffer.append(self.smaller.view())
             memcpy(self.entries(), entries, self.count * sizeof(Entry))
             return self.smaller.reset(0)

@@ -20,6 +20,7 @@ cdef class Table:
     cdef Bytes index, entries
     cdef size_t buckets, count, limit
     cdef uint64_t seed
+    cdef bint steady[2]  # The last short keys, or long ones, were nearly all found or all new.
 
     cdef int make_room(self, size_t count) except -1 nogil
     cdef int absorb(self, const void* slots, size_t count, Bytes evicted) except -1 nogil

@@ -29,6 +29,7 @@ cdef enum:
     MARGIN = 2  # buckets' worth of alignment and padding, with which an index fills whole pages
     FIRST_BUCKETS = 256 - MARGIN
     SPARSE_BUCKETS = 4096 - MARGIN  # Up to here, half the load is worth its room.
+    STEADY = 16  # A branch on finding a key pays if it goes the other way once in so many.
     BLANK = 192  # zeros, enough for the largest slot at a place of WAYS
 
 # A search that finds no tag takes `places[WAYS]`. That holds the count, so it leads into the blank.
@@ -221,13 +222,20 @@ cdef inline size_t add_likeliest(
 ) noexcept nogil:
     """Add each slot to the first entry with its tag, and list those that do not belong there.
 
-    Each loop asks memory for what the next one reads, and none branches on what it finds.
+    Each loop asks memory for what the next one reads.
     """
+    if is_long(incoming.tail):  # Each call is compiled into loops of its own.
+        return add_of_kind(table, incoming, count, homes, others, True)
+    return add_of_kind(table, incoming, count, homes, others, False)
+
+
+cdef inline size_t add_of_kind(
+    Table table, const Slot* incoming, size_t count, Homes* homes, uint32_t* others, bint long
+) noexcept nogil:
     cdef Slot* likeliest[MOST_AT_ONCE]
     cdef Search search = search_of(table)
     cdef uint8_t* entries = table.entries.data
     cdef uint8_t* entry
-    cdef bint long = is_long(incoming.tail)
     cdef size_t missed = 0, i
     for i in range(count):
         find_home(search, 0 if long else incoming[i].head, incoming[i].tail, homes, i)
@@ -241,11 +249,20 @@ cdef inline size_t add_likeliest(
             prefetch_key(entry + sizeof(Slot), incoming[i].tail & LONGEST_KEY)
         else:
             prefetch_to_write(entry + sizeof(Slot) - 1)
-    for i in range(count):
-        others[missed] = i
-        missed += not add_if_alike(
-            likeliest[i], incoming + i, differs(likeliest[i], incoming + i, long)
-        )
+    if table.steady[long]:
+        for i in range(count):
+            if unlikely(differs(likeliest[i], incoming + i, long) != 0) or not add_if_alike(
+                likeliest[i], incoming + i, True
+            ):
+                others[missed] = i
+                missed += 1
+    else:
+        for i in range(count):
+            others[missed] = i
+            missed += not add_if_alike(
+                likeliest[i], incoming + i, not differs(likeliest[i], incoming + i, long)
+            )
+    table.steady[long] = STEADY * min(missed, count - missed) < count
     return missed
 
 
@@ -279,7 +296,7 @@ cdef inline int add_anywhere(
         while ways:
             slot, ways = <Slot*>entry_at(table.entries.data, bucket, ways), ways & (ways - 1)
             if not differs(slot, new, is_long(new.tail)):
-                return 0 if add_if_alike(slot, new, 0) else add_unlike(slot, new, evicted)
+                return 0 if add_if_alike(slot, new, True) else add_unlike(slot, new, evicted)
         if likely(bucket.places[WAYS] < WAYS):
             break
         bucket = next_bucket(search_of(table), bucket)
