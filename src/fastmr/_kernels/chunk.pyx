@@ -24,6 +24,7 @@ cdef extern from "guard.h":
 
 cdef enum:
     WINDOW = 127 * 64 + 1  # Whole blocks, and the byte behind them.
+    FAULTED = 64 << 10  # Linux maps this much of a file at each fault.
 
 cdef struct Census:
     size_t lines
@@ -165,6 +166,7 @@ cdef Census take_census(Span text, bint raw, bint checked) noexcept nogil:
     cdef uint8_t other_end = b"\n" if raw else b"\r", before = 0
     while start < text.size:
         size = min(text.size - start, <size_t>WINDOW)
+        touch(text.data + min((start // FAULTED + 2) * FAULTED, text.size - 1))
         count_blocks(text.data + start, (size - 1) // 64, other_end, &census)
         for i in range(start + (size - 1) // 64 * 64, start + size):
             census.seen |= text.data[i]
@@ -176,6 +178,11 @@ cdef Census take_census(Span text, bint raw, bint checked) noexcept nogil:
             census.broken |= breaks_utf8(text.data + i, start + size - i)
         start, before = start + size, census.seen
     return census
+
+
+cdef inline uint8_t touch(const volatile uint8_t* byte) noexcept nogil:
+    """Have a page mapped early. Until it is, the processor ignores prefetches for it."""
+    return byte[0]
 
 
 cdef inline uint8_t ends_line(uint8_t byte, uint8_t next, uint8_t other_end) noexcept nogil:
