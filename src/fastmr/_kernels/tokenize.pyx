@@ -4,7 +4,7 @@ cimport cython
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memmove
 
-from .batch cimport Batch, Sink, Stage
+from .batch cimport BATCH, Batch, Sink, Stage
 from .bits cimport Span, between, find_line_break, low_bits, span
 from .chunk cimport Chunk
 from .masks cimport Symbols, blocks_of, flatten
@@ -12,7 +12,7 @@ from .memory cimport Bytes
 from .numbers cimport INTEGER, number
 
 cdef enum:
-    WINDOW = 2048  # Its words, their slots and their hashes stay in the first-level cache.
+    WINDOW = 2048  # Its words fit into one batch.
 
 
 @cython.final
@@ -44,13 +44,14 @@ cdef class WordScanner(Stage):
                     size -= 1
                 self.scan_window(span(at, size), at + size == end)
                 at += size
+            self.out.send()
 
     cdef int scan_window(self, Span text, bint last) except -1 nogil:
         cdef uint64_t masks[(WINDOW >> 6) + 1]
         cdef uint32_t edges[WINDOW + 32]
         cdef size_t blocks = blocks_of(text.size), block, count, first = 0, i
         cdef uint64_t mask, before = self.open_word == NULL
-        cdef Span* words = self.out.keys
+        cdef Span* words
         self.delimiters.mark(text, masks)
         masks[blocks - 1] |= 1ULL << (text.size % 64)
         for block in range(blocks):
@@ -61,6 +62,9 @@ cdef class WordScanner(Stage):
         count = flatten(masks, blocks, edges)
         if count == 0:
             return 0
+        if self.out.count + count // 2 >= BATCH:  # The fuller it is, the more misses overlap.
+            self.out.send()
+        words = self.out.keys + self.out.count
         if self.open_word != NULL:
             words[0] = between(self.open_word, text.data + edges[0])
             first = 1
@@ -69,15 +73,15 @@ cdef class WordScanner(Stage):
                 text.data + edges[first + 2 * i], text.data + edges[first + 2 * i + 1]
             )
         self.open_word = text.data + edges[count - 1] if (count - first) % 2 else NULL
-        self.out.count = first + (count - first) // 2
+        first, self.out.count = self.out.count, self.out.count + first + (count - first) // 2
         if self.by_line:
-            self.number_lines()
-        return self.out.send()
+            self.number_lines(first)
+        return 0
 
-    cdef void number_lines(self) noexcept nogil:
+    cdef void number_lines(self, size_t first) noexcept nogil:
         cdef Span gap
         cdef size_t i
-        for i in range(self.out.count):
+        for i in range(first, self.out.count):
             gap = between(self.last_end, self.out.keys[i].data)
             self.line += find_line_break(gap) < gap.size
             self.out.numbers[i].digits = self.line
