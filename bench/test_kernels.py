@@ -107,7 +107,7 @@ def test_reduce_and_format(benchmark, word_runs, style):
     block = _core.Bytes()
 
     def format_all():
-        pairs = _core.Reduced(merged(word_runs), 0, bytes([_core.ANSWERS["count"]]), False)
+        pairs = _core.Reduced(merged(word_runs), 0, bytes([_core.ANSWERS["count"]]), False, 0)
         return _core.Formatter(pairs, _core.STYLES[style], True, True, None).fill(block, ROOM)
 
     assert benchmark(format_all) == bytes(block).count(b"\n") > 0

@@ -90,6 +90,15 @@ def test_all_that_a_result_does(client, save):
     assert [*map(list, spread.to_numpy())] == [*map(list, local.to_numpy())]
 
 
+def test_medians_of_lists_too_long_to_hold(client, save):
+    values = [n * 7919 % 1_000_003 for n in range(300_001)]
+    path = save(tsv([("a", 1), *(("hot", value) for value in values), ("z", 2)]))
+    result = fm.Job(fm.Fields(0, 1), fm.Median()).run(path, cluster=client, split_size="500KB")
+    expected = [("a", 1), ("hot", sorted(values)[150_000]), ("z", 2)]
+    assert list(result) == expected  # Reduced by the client.
+    assert result.top(1) == expected[1:2]  # Reduced by a worker.
+
+
 def test_empty_input(client, save, tmp_path):
     result = fm.Job(pairs, listed).run([], cluster=client)
     assert (list(result), len(result), result.top()) == ([], 0, [])

@@ -13,10 +13,11 @@ BLOCK_SIZE: int
 CHUNK_PADDING: int
 HEADER_SIZE: int
 KINDS: dict[str, int]
+NEEDS_DISTINCT: int
 NEEDS_FIRST: int
 NEEDS_LEAST: int
+NEEDS_LISTED: int
 NEEDS_MOST: int
-NEEDS_ORDER: int
 NEEDS_SUM: int
 STYLES: dict[str, int]
 
@@ -90,6 +91,10 @@ class Stage(Sink):
     def out(self) -> _Batch: ...
 
 @final
+class Fork(Sink):
+    def __init__(self, first: Sink, second: Sink) -> None: ...
+
+@final
 class Origin:
     def begin(self, order: tuple[int, ...]) -> None: ...
 
@@ -137,6 +142,8 @@ class Respeller(Stage):
     ) -> None: ...
     @property
     def dropped(self) -> int: ...
+    @property
+    def drop_empty(self) -> bool: ...
 
 @final
 class Emitter(Stage):
@@ -168,15 +175,13 @@ def add_vectors(stage: Stage, needs: int, keys: Vector, values: Vector | None) -
 class TypedKeys(Stage): ...
 
 @final
-class PairPacker(Stage):
-    def __init__(self, sink: Sink, needs: int, origin: Origin) -> None: ...
+class PairPacker(Stage): ...
 
 @final
 class PairUnpacker(Stage): ...
 
 @final
-class ValueOrderer(Stage):
-    def __init__(self, sink: Sink, needs: int) -> None: ...
+class DistinctKeys(Stage): ...
 
 @final
 class Lister(Stage):
@@ -272,12 +277,14 @@ class Listed(Cursor):
 @final
 class RunReader(Cursor):
     def __init__(self, source: Store, offset: int, end: int, typed: bool) -> None: ...
+    def bookmark(self) -> Callable[[], RunReader]: ...
 
 @final
 class Merge(Cursor):
     def __init__(
         self, readers: list[RunReader], low: bytes, high: bytes | None, typed: bool
     ) -> None: ...
+    def bookmark(self, high: bytes) -> Callable[[], Merge]: ...
 
 @final
 class Combined(Cursor):
@@ -285,7 +292,9 @@ class Combined(Cursor):
 
 @final
 class Reduced(Cursor):
-    def __init__(self, source: Cursor, needs: int, answers: bytes, as_tuple: bool) -> None: ...
+    def __init__(
+        self, source: Merge, needs: int, answers: bytes, as_tuple: bool, room: int
+    ) -> None: ...
 
 @final
 class Unpacked(Cursor):

@@ -18,13 +18,15 @@ from libc.stdint cimport int64_t, uint8_t, uint16_t, uint64_t
 from fastmr._kernels.batch cimport BATCH, Batch, Origin, Sink, Stage
 from fastmr._kernels.bits cimport Span, after, copy, likely, load, unlikely
 from fastmr._kernels.hash cimport hash_bytes, hash_words, scale_hash
+from fastmr._kernels.listed cimport put_listed
 from fastmr._kernels.memory cimport Bytes, checkpoint
 from fastmr._kernels.numbers cimport ENCODED, INTEGER, MISSING, Number, number, widened
 from fastmr._kernels.slots cimport (
-    COUNTS, LONGEST_KEY, LONGEST_SHORT_KEY, RANGES, SUMS, CountSlot, RangeSlot, Shape, Slot,
-    SumSlot, copy_slot, count_of, hashed_head, is_long, key_of, slot_size, tally_of, total_of,
+    COUNTS, LISTS, LONGEST_KEY, LONGEST_SHORT_KEY, RANGES, SUMS, CountSlot, ListSlot, RangeSlot,
+    Shape, Slot, SumSlot, copy_slot, count_of, hashed_head, is_long, key_of, slot_size, tally_of,
+    total_of,
 )
-from fastmr._kernels.summary cimport FIRST, LEAST, MOST, SUM, summarise
+from fastmr._kernels.summary cimport FIRST, LEAST, LISTED, MOST, SUM, summarise
 from fastmr._kernels.table cimport Handful, Table
 from fastmr._kernels.values cimport put_exact
 
@@ -51,10 +53,11 @@ cdef enum Mode:
 _KERNELS = {
     "aggregate": "Aggregated",
     "arrow": "arrow_stream",
-    "batch": "Origin Sink Stage",
+    "batch": "Fork Origin Sink Stage",
     "chunk": "CHUNK_PADDING Chunk Mapping",
     "columns": "KINDS Column fill_columns survey",
     "cursor": "Chained Cursor Listed",
+    "distinct": "DistinctKeys PairPacker PairUnpacker",
     "emit": "Emitter pluck",
     "encode": "Lister Sequencer TypedKeys",
     "format": "STYLES Formatter",
@@ -66,7 +69,6 @@ _KERNELS = {
     "memory": "Bytes Cancelled check_stop this_thread",
     "merge": "Merge",
     "objects": "Unrounded",
-    "ordering": "PairPacker PairUnpacker ValueOrderer",
     "pairs": "Groups fill_dict read_pairs",
     "parts": "Parted part_key",
     "piped": "Rewriter Shuffled Shuffler fill_lines has_returns",
@@ -75,7 +77,7 @@ _KERNELS = {
     "rows": "RowScanner",
     "runs": "BLOCK_SIZE HEADER_SIZE FileStore MemoryStore RunReader RunWriter Store",
     "sort": "SortedRecords Sorter",
-    "summary": "NEEDS_FIRST NEEDS_LEAST NEEDS_MOST NEEDS_ORDER NEEDS_SUM",
+    "summary": "NEEDS_DISTINCT NEEDS_FIRST NEEDS_LEAST NEEDS_LISTED NEEDS_MOST NEEDS_SUM",
     "tokenize": "Ngrams WordScanner",
     "vectors": "Vector add_vectors",
     "views": "ByKey Joined Numbered Ranked Unpacked",
@@ -105,6 +107,8 @@ cdef uint64_t partition_seed = int.from_bytes(urandom(8), "little") | 1
 
 
 cdef Shape shape_for(int needs) noexcept:
+    if needs == LISTED:
+        return LISTS
     return RANGES if needs & (LEAST | MOST) else SUMS if needs & SUM else COUNTS
 
 
@@ -195,6 +199,8 @@ cdef class Combiner(Stage):
             take_batch(self, batch, <CountSlot*>self.packed.data)
         elif self.shape == SUMS:
             take_batch(self, batch, <SumSlot*>self.packed.data)
+        elif self.shape == LISTS:
+            take_batch(self, batch, <ListSlot*>self.packed.data)
         else:
             take_batch(self, batch, <RangeSlot*>self.packed.data)
         self.seen += batch.count
@@ -340,6 +346,9 @@ cdef class Combiner(Stage):
         """Reads only the fields that a slot of this shape has."""
         if self.shape == COUNTS:
             return self.summary.append_varint((<const CountSlot*>slot).count)
+        if self.shape == LISTS:
+            self.summary.push(0)
+            return self.summary.extend((<const ListSlot*>slot).listed, (<const ListSlot*>slot).size)
         self.summary.append_varint(count_of(&slot.tally))
         if count_of(&slot.tally):
             if self.needs & SUM:
@@ -354,7 +363,7 @@ cdef class Combiner(Stage):
         self.summary.size = self.stamp.size = 0
         if self.needs & FIRST:
             self.origin.write_next(self.stamp)
-        summarise(self.summary, self.needs, batch.numbers[i], batch.values[i], 1, self.stamp.view())
+        summarise(self.summary, self.needs, batch.numbers[i], batch.values[i], self.stamp.view())
         return self.out.add_record(batch.keys[i], self.summary.view())
 
     def share(self):
@@ -381,6 +390,8 @@ cdef class Combiner(Stage):
 cdef inline void set_tally(Slot* slot, Number value) noexcept nogil:
     if Slot is CountSlot:
         slot.count = value.form != MISSING
+    elif Slot is ListSlot:
+        slot.size = put_listed(slot.listed, value) - slot.listed if value.form >= INTEGER else 0
     elif likely(value.form >= INTEGER):
         slot.tally = tally_of[int64_t](value.digits, value.form, 1)
     else:

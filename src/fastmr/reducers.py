@@ -17,8 +17,8 @@ _NEEDS = {
     "min": ("LEAST",),
     "max": ("MOST",),
     "first": ("FIRST",),
-    "median": ("ORDER", "SUM", "LEAST"),  # The least of equal values is that value, unrounded.
-    "distinct": ("ORDER",),
+    "median": ("LISTED",),
+    "distinct": ("DISTINCT",),
 }
 
 
@@ -103,26 +103,35 @@ class Aggregate(NamedTuple):
         return None
 
     @property
-    def needs(self) -> int:
+    def kept(self) -> int:
+        """What is kept of a key's values."""
         names = {name for answer in self.answers for name in _NEEDS[answer]}
         return sum(getattr(_core, f"NEEDS_{name}") for name in names)
 
     @property
-    def needs_order(self) -> bool:
-        return bool(self.needs & _core.NEEDS_ORDER)
+    def needs(self) -> int:
+        """What mappers go by. Listed values are checked as terms are, and kept as extremes are."""
+        kept = self.kept
+        return kept | _core.NEEDS_SUM | _core.NEEDS_LEAST if kept & _core.NEEDS_LISTED else kept
 
     @property
-    def table_needs(self) -> int:
-        """Where values are to be ordered, the tables only count equal pairs."""
-        return 0 if self.needs_order else self.needs
+    def needs_distinct(self) -> bool:
+        return bool(self.needs & _core.NEEDS_DISTINCT)
 
     @property
     def needs_numbers(self) -> bool:
         return bool(self.needs & (_core.NEEDS_SUM | _core.NEEDS_LEAST | _core.NEEDS_MOST))
 
-    def combined(self, summaries: _core.Cursor) -> _core.Cursor:
-        return _core.Combined(summaries, self.needs)
+    def tables(self, counted: bool) -> list[int]:
+        """The needs that each have tables of their own. Only a summary has the pairs `counted`."""
+        apart = [need for need in (_core.NEEDS_LISTED, _core.NEEDS_DISTINCT) if self.kept & need]
+        summarised = counted or set(self.answers) != {"median"}
+        return [self.kept - sum(apart)] * summarised + apart
 
-    def reduced(self, summaries: _core.Cursor) -> _core.Cursor:
+    def combined(self, summaries: _core.Cursor) -> _core.Cursor:
+        return _core.Combined(summaries, self.kept)
+
+    def reduced(self, summaries: _core.Merge, room: int) -> _core.Cursor:
+        """Holds about `room` bytes of a key's values at most."""
         codes = bytes(_core.ANSWERS[answer] for answer in self.answers)
-        return _core.Reduced(summaries, self.needs, codes, self.as_tuple)
+        return _core.Reduced(summaries, self.kept, codes, self.as_tuple, room)

@@ -69,6 +69,24 @@ cdef class Stage(Sink):
 
 
 @cython.final
+cdef class Fork(Sink):
+    """Gives each batch to two sinks."""
+
+    cdef Sink first, second
+
+    def __init__(self, Sink first not None, Sink second not None):
+        self.first, self.second = first, second
+
+    cdef int take(self, Batch batch) except -1 nogil:
+        self.first.take(batch)
+        return self.second.take(batch)
+
+    def flush(self):
+        self.first.flush()
+        self.second.flush()
+
+
+@cython.final
 cdef class Origin:
     """Stamps pairs with bytes that sort in input order, whichever worker maps them."""
 

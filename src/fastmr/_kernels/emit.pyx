@@ -13,7 +13,7 @@ from .bits cimport Span, load, span, uint128
 from .keys cimport TEXT_KEY, put_ordered, put_spellings, put_text_key
 from .memory cimport Bytes
 from .numbers cimport ENCODED, INTEGER, MISSING, Number, from_double, number, parse_number
-from .summary cimport FIRST, LEAST, MOST, ORDER, SUM
+from .summary cimport DISTINCT, FIRST, LEAST, MOST, SUM
 from .values cimport DEEPEST, objects, put_object
 
 from fastmr.errors import excerpt
@@ -37,7 +37,7 @@ cdef class Emitter(Stage):
 
     def __init__(self, Sink sink, int needs, bint sort_values=False):
         super().__init__(sink)
-        self.needs, self.ordered = needs, sort_values or needs > 0 and needs & ORDER
+        self.needs, self.ordered = needs, sort_values or needs > 0 and needs & DISTINCT
         self.key, self.value, self.spare, self.spellings = Bytes(), Bytes(), Bytes(), Bytes()
 
     def send(self):

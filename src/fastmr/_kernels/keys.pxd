@@ -1,4 +1,5 @@
 from libc.stdint cimport uint8_t, uint64_t
+from libc.string cimport memcpy
 
 from .bits cimport Span
 from .memory cimport Bytes
@@ -10,6 +11,7 @@ cdef enum Kind:
     TEXT_KEY
     BYTES_KEY
     TUPLE_KEY
+    DISTINCT_VALUE = 0xFF  # It follows a group, and sorts behind all spellings.
 
 
 cdef int put_escaped(Bytes out, Span text) except -1 nogil
@@ -20,3 +22,10 @@ cdef int put_counter(Bytes out, uint64_t number) except -1 nogil
 cdef void reverse_order(Bytes out, size_t start) noexcept nogil
 cdef size_t group_size(Span key) noexcept nogil
 cdef int key_as_value(Bytes out, Span key) except -1 nogil
+
+
+cdef inline uint64_t ordered_bits(double number) noexcept nogil:
+    cdef uint64_t word = 0
+    number += 0.0  # -0.0 becomes 0.0
+    memcpy(&word, &number, 8)
+    return word ^ (-(word >> 63) | 1ULL << 63)

@@ -80,11 +80,8 @@ cdef void reverse_order(Bytes out, size_t start) noexcept nogil:
 
 cdef int put_floor(Bytes out, double floor) except -1 nogil:
     cdef uint8_t* at = out.reserve(9)
-    cdef uint64_t word = 0
-    floor += 0.0  # -0.0 becomes 0.0
-    memcpy(&word, &floor, 8)
     at[0] = NUMBER_KEY
-    store(at + 1, swap_bytes(~word if word & SIGN else word | SIGN))
+    store(at + 1, swap_bytes(ordered_bits(floor)))
     return out.end_at(at + 9)
 
 

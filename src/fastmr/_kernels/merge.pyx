@@ -51,6 +51,12 @@ cdef class Merge(Cursor):
             if self.count:
                 self.play(1, floor.view(), &self.first)
 
+    def bookmark(self, bytes high):
+        """A function that gives new merges, each from the current record up to `high`."""
+        marks = [self.owned[i].bookmark() for i in range(self.count) if self.readers[i] != NULL]
+        typed = self.typed
+        return lambda: Merge([mark() for mark in marks], b"", high, typed)
+
     cdef int play(self, size_t node, Span floor, Player* winner) except -1 nogil:
         """Play the first matches below `node`."""
         cdef size_t index = node - self.count

@@ -134,6 +134,13 @@ def compare(a: Any, b: Any, nan_order: int) -> int:
         ) from error
 
 
+def nearest(number: Any) -> float:
+    try:
+        return float(number)
+    except OverflowError:
+        return math.inf if number > 0 else -math.inf
+
+
 def rounded(value: Any) -> Any:
     if type(value) is list:
         return list(map(rounded, value))

@@ -1,19 +1,22 @@
 """Native reducers: cursors that fold the summaries of each key into one record."""
 
 cimport cython
-from libc.math cimport isnan
 from libc.stdint cimport uint8_t, uint64_t
 
-from .bits cimport Span, after, read_varint, same, span, starts_with
+from .bits cimport Span, after, as_bytes, read_varint, same, span, starts_with, unlikely
 from .cursor cimport Cursor
-from .keys cimport END_OF_KEY, group_size
+from .keys cimport DISTINCT_VALUE, group_size
 from .memory cimport Bytes
+from .middle cimport Middle
 from .numbers cimport INTEGER, Exact, exact
-from .summary cimport ORDER, SUM, Summary
+from .summary cimport DISTINCT, LISTED, SUM, Summary
 from .values cimport (
-    FLOAT, INT, LIST, NONE, PICKLE, TUPLE, objects, put_integer, put_object, put_rounded,
-    put_tagged, read_double, read_exact, read_object, read_tag,
+    INT, LIST, NONE, PICKLE, TUPLE, objects, put_integer, put_object, put_rounded, put_tagged,
+    read_exact, read_object,
 )
+
+cdef enum:
+    LIST_IN_RECORD = 16 << 10  # bytes
 
 cdef enum Answer:
     COUNT
@@ -24,11 +27,11 @@ cdef enum Answer:
     MAXIMUM
     EARLIEST
     MEDIAN
-    DISTINCT
+    DISTINCT_COUNT
 
 ANSWERS = {
     "count": COUNT, "sum": TOTAL, "mean": MEAN, "mean32": SINGLE_MEAN, "min": MINIMUM,
-    "max": MAXIMUM, "first": EARLIEST, "median": MEDIAN, "distinct": DISTINCT,
+    "max": MAXIMUM, "first": EARLIEST, "median": MEDIAN, "distinct": DISTINCT_COUNT,
 }
 
 
@@ -39,10 +42,11 @@ cdef class Fold(Cursor):
     cdef Summary summary
     cdef Bytes held_key, held_value
     cdef bint started, more
+    cdef size_t longest_list
 
     def __init__(self, Cursor source not None, int needs):
         self.source, self.typed, self.summary = source, source.typed, Summary(needs)
-        self.held_key, self.held_value = Bytes(), Bytes()
+        self.held_key, self.held_value, self.longest_list = Bytes(), Bytes(), LIST_IN_RECORD
 
     cdef inline int start_key(self) except -1 nogil:
         if not self.started:
@@ -63,15 +67,24 @@ cdef class Fold(Cursor):
             return True
         self.summary.clear()
         self.summary.absorb(self.held_value.view())
-        self.summary.absorb(self.source.value)
-        while self.next_has_key():
-            self.summary.absorb(self.source.value)
+        while self.absorb() and self.next_has_key():
+            pass
         return False
+
+    cdef inline int absorb(self) except -1 nogil:
+        """Add the source's summary, or return False and leave it for another record."""
+        if unlikely(self.summary.listed.size > self.longest_list) and self.is_done_listing():
+            return False
+        self.summary.absorb(self.source.value)
+        return True
+
+    cdef int is_done_listing(self) except -1 nogil:
+        return True
 
 
 @cython.final
 cdef class Combined(Fold):
-    """One summary for each key."""
+    """One summary for each key, or several if it has a long list."""
 
     cdef int advance(self) except -1 nogil:
         if not self.start_key():
@@ -85,25 +98,32 @@ cdef class Combined(Fold):
 
 @cython.final
 cdef class Reduced(Fold):
-    """One final value for each group: an answer, or with `as_tuple` a tuple of them."""
+    """One final value for each group: an answer, or with `as_tuple` a tuple of them.
 
-    cdef Bytes answers, previous, lower
+    A list of over `room` bytes is not held. For that, the source must have a `bookmark`.
+    """
+
+    cdef Bytes answers, previous
     cdef bint as_tuple
     cdef int only_answer  # or -1
-    cdef Summary one, middle
-    cdef uint64_t seen, distinct
+    cdef Middle middle
+    cdef Summary two
+    cdef size_t held  # how much of the list is held, or 0 for all
+    cdef uint64_t distinct
 
-    def __init__(self, Cursor source, int needs, bytes answers, bint as_tuple):
+    def __init__(self, Cursor source, int needs, bytes answers, bint as_tuple, size_t room):
         super().__init__(source, needs)
         self.answers, self.as_tuple = Bytes(answers), as_tuple
         self.only_answer = -1 if as_tuple else answers[0]
-        self.one, self.middle = Summary(needs), Summary(SUM)
-        self.previous, self.lower = Bytes(), Bytes()
+        self.previous, self.longest_list = Bytes(), room
+        if needs & LISTED:
+            self.middle, self.two = Middle(needs), Summary(SUM)
 
     cdef int advance(self) except -1 nogil:
         cdef size_t i
         if not self.start_key():
             return False
+        self.held = 0
         if self.typed:
             self.summary.clear()
             self.read_group(span(self.key.data, group_size(self.key)))
@@ -135,41 +155,39 @@ cdef class Reduced(Fold):
         return False
 
     cdef int read_group(self, Span group) except -1 nogil:
-        self.seen = self.distinct = self.previous.size = 0
-        self.middle.clear()
+        cdef Span behind
+        self.distinct = self.previous.size = 0
         while self.more and starts_with(self.source.key, group):
-            if self.summary.needs & ORDER and self.source.key.data[group.size] != END_OF_KEY:
-                self.count_value(after(self.source.key, group.size))
-            else:
-                self.summary.absorb(self.source.value)
+            behind = after(self.source.key, group.size)
+            if behind.size == 0 or behind.data[0] != DISTINCT_VALUE:
+                self.absorb()
+            elif not same(behind, self.previous.view()):
+                self.previous.assign(behind)
+                self.distinct += 1
             self.more = self.source.advance()
-        return self.end_value()
+        return 0
 
-    cdef int count_value(self, Span value) except -1 nogil:
-        """Take the next of a key's values in order. Their total count is known by now."""
-        if not same(value, self.previous.view()):
-            self.end_value()
-            self.previous.assign(value)
-            self.distinct += 1
-        return self.one.absorb(self.source.value)
+    cdef int is_done_listing(self) except -1 nogil:
+        """The rest of a long list stays in the runs, and is read from there when it is needed."""
+        if self.held == 0:
+            self.held = self.summary.listed.size
+            self.mark_rest()
+        self.summary.listed.size = self.held
+        return False
 
-    cdef inline int end_value(self) except -1 nogil:
-        """Equal values count as one, the least: 3 and not 3.0, however they were combined."""
-        cdef uint64_t start = self.seen
-        self.seen += self.one.count
-        if self.one.least.size and self.summary.needs & SUM:
-            if start <= (self.summary.count - 1) // 2 < self.seen:
-                self.lower.assign(self.one.least.view())
-                self.middle.add(self.lower.view())
-            if start <= self.summary.count // 2 < self.seen:
-                self.middle.add(self.one.least.view())
-        self.one.clear()
+    cdef int mark_rest(self) except -1 with gil:
+        end = as_bytes(self.key) + b"\0"
+        if self.typed:
+            end = end[:group_size(self.key)] + bytes([DISTINCT_VALUE])
+        self.middle.numbers.rest = self.source.bookmark(end)
         return 0
 
     cdef int write_answer(self, Answer answer, Bytes out) except -1 nogil:
         cdef Span first
-        if answer == COUNT or answer == DISTINCT:
+        if answer == COUNT or answer == DISTINCT_COUNT:
             return put_integer(out, self.summary.count if answer == COUNT else self.distinct)
+        if answer == MEDIAN:
+            return self.write_median(out)
         if self.summary.count == 0:
             return out.push(NONE)
         if answer == TOTAL:
@@ -180,24 +198,26 @@ cdef class Reduced(Fold):
             return self.put_final(out, self.summary.least.view())
         if answer == MAXIMUM:
             return self.put_final(out, self.summary.most.view())
-        if answer == EARLIEST:
-            first = self.summary.first.view()
-            return self.put_final(out, after(first, 1 + first.data[0]))
-        if is_nan(self.summary.least.view()):  # NaN is the least wherever there is one.
-            return out.append(self.summary.least.view())
-        if self.summary.count % 2:
-            return self.put_final(out, self.lower.view())
-        self.middle.count = 2
-        return self.middle.write_mean(out, False)
+        first = self.summary.first.view()
+        return self.put_final(out, after(first, 1 + first.data[0]))
+
+    cdef int write_median(self, Bytes out) except -1 nogil:
+        cdef Span listed = self.summary.listed.view()
+        self.middle.find(span(listed.data, self.held or listed.size), self.held > 0)
+        if self.middle.count == 0:
+            return out.push(NONE)
+        if self.middle.count % 2:
+            return self.put_final(out, self.middle.lower.view())
+        self.two.clear()
+        self.two.add(self.middle.lower.view())
+        self.two.add(self.middle.upper.view())
+        self.two.count = 2
+        return self.two.write_mean(out, False)
 
     cdef int put_final(self, Bytes out, Span value) except -1 nogil:
         cdef const uint8_t* at = value.data
         cdef Exact number = exact(0, INTEGER)
-        if value.data[0] in (PICKLE, LIST) and self.summary.needs & (SUM | ORDER):
+        if value.data[0] in (PICKLE, LIST) and self.summary.needs & (SUM | DISTINCT | LISTED):
             with gil:  # It may be, or hold, an Unrounded.
                 return put_object(out, objects().rounded(read_object(&at)))
         return put_rounded(out, number) if read_exact(&at, &number) else out.append(value)
-
-
-cdef inline bint is_nan(Span value) noexcept nogil:
-    return read_tag(&value.data) == FLOAT and isnan(read_double(&value.data))

@@ -28,7 +28,8 @@ cdef class Respeller(Stage):
     cdef uint8_t kinds[256]
     cdef Symbols wide_stripped
     cdef object respell
-    cdef bint lower, drop_empty, summaries
+    cdef bint lower, summaries
+    cdef readonly bint drop_empty
     cdef Bytes respelled, lowered
     cdef readonly int64_t dropped
 

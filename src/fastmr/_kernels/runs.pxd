@@ -21,7 +21,7 @@ cdef class RunReader(Cursor):
     cdef uint64_t header[2]  # of the next block
     cdef const uint8_t* at
     cdef const uint8_t* block_end
-    cdef size_t blocks
+    cdef size_t blocks, block_size
 
     cdef int load_block(self) except -1 nogil
 

@@ -16,11 +16,13 @@ from libc.string cimport memcpy
 from posix.unistd cimport pread, pwrite
 
 from .bits cimport (
-    LONGEST_VARINT, after, as_bytes, between, load, load_start, put_sized, read_varint, shared_size,
-    span, store, vectorised,
+    LONGEST_VARINT, after, as_bytes, between, load, load_start, put_sized, put_varint, read_varint,
+    same, shared_size, span, store, vectorised,
 )
 from .hash cimport mix
 from .memory cimport checkpoint
+
+from functools import partial
 
 from fastmr.errors import FastmrError
 
@@ -183,7 +185,7 @@ cdef class RunWriter:
         cdef const uint8_t* at
         cdef bint more = True
         cdef Span block
-        self.note_in_index(records.key)
+        cdef bint overdue = self.note_in_index(records.key)
         self.start_block()
         while more and self.out.size - header < BLOCK:
             last = self.out.size
@@ -194,6 +196,8 @@ cdef class RunWriter:
             ), records.value))
             self.records += 1
             more = records.advance()
+            if overdue and more and not same(records.key, self.previous.view()):
+                break
         at = self.out.data + last
         block = read_sized(&at)
         self.previous.assign(span(block.data, min(block.size, <size_t>LONGEST_INDEX_KEY)))
@@ -213,12 +217,13 @@ cdef class RunWriter:
         return self.out.extend(zeros, HEADER)
 
     cdef int note_in_index(self, Span key) except -1 nogil:
-        cdef uint64_t offset = self.flushed + self.out.size
+        """True if an entry is overdue since keys repeat. The next key should then start a block."""
+        cdef uint64_t offset = self.flushed + self.out.size, gap = offset - self.indexed
         cdef size_t size = shared_size(key, self.previous.view()) + 1
-        if offset == self.start or size > min(key.size, <size_t>LONGEST_INDEX_KEY):
-            return 0
-        if offset - self.indexed < (offset - self.start) // self.steps:
-            return 0
+        if offset == self.start or gap < (offset - self.start) // self.steps:
+            return False
+        if size > min(key.size, <size_t>LONGEST_INDEX_KEY):
+            return gap > 3 * BLOCK and same(key, self.previous.view())
         self.indexed = offset
         self.index.append_sized(span(key.data, size))
         return self.index.append_varint(offset)
@@ -243,6 +248,13 @@ cdef class RunReader(Cursor):
             header = source.fetch(offset, HEADER, self.buffer)
         memcpy(self.header, header, HEADER)
 
+    def bookmark(self):
+        """A function that gives new readers, each of which starts with the current record."""
+        cdef uint8_t size[LONGEST_VARINT]
+        cdef const uint8_t* record = self.key.data - (put_varint(size, self.key.size) - size)
+        start, left = self.offset - HEADER - self.block_size, self.block_end - record
+        return partial(_resume, self.store, start, self.end, self.typed, left)
+
     cdef int load_block(self) except -1 nogil:
         """One read fetches a block's records and the next block's header."""
         cdef uint64_t size = self.header[0], left = self.end - self.offset - HEADER
@@ -252,7 +264,7 @@ cdef class RunReader(Cursor):
             damaged()
         self.at = self.block_end = NULL
         self.at = self.store.fetch(self.offset + HEADER, size + HEADER, self.buffer)
-        self.block_end = self.at + size
+        self.block_end, self.block_size = self.at + size, size
         if self.store.checked and checksum(span(self.at, size)) != self.header[1]:
             self.at = self.block_end
             damaged()
@@ -265,3 +277,11 @@ cdef class RunReader(Cursor):
 
     cdef int advance(self) except -1 nogil:
         return self.step()
+
+
+def _resume(Store source, uint64_t offset, uint64_t end, bint typed, size_t left):
+    cdef RunReader reader = RunReader(source, offset, end, typed)
+    with nogil:
+        reader.load_block()
+    reader.at = reader.block_end - left
+    return reader

@@ -1,4 +1,4 @@
-"""A slot is two words of key and a tally of the key's values.
+"""A slot is two words of key and a tally of the key's values, or a short list of them.
 
     short key   head, tail = its bytes, with the size plus one in the last byte
     long key    head = where its bytes are; tail = 1, 47 bits of their hash, 16 bits of size
@@ -9,7 +9,7 @@ In a table a long key follows its slot, whose head is 0.
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
 from libc.string cimport memcpy
 
-from .bits cimport Span, int128, span, unlikely
+from .bits cimport Span, int128, likely, load, span, store, unlikely
 from .memory cimport Bytes
 from .numbers cimport INCOMPARABLE, Exact, Number, add_exactly, compare, exact, widened
 
@@ -39,10 +39,19 @@ cdef struct RangeSlot:
     Tally tally
     Number least, most
 
+cdef enum:
+    LIST_ROOM = 40  # The bytes behind it take what a store of eight writes too far.
+
+cdef struct ListSlot:
+    uint64_t head, tail
+    uint8_t listed[LIST_ROOM + 7]
+    uint8_t size
+
 ctypedef fused Slot:
     CountSlot
     SumSlot
     RangeSlot
+    ListSlot
 
 ctypedef fused Digits:
     int64_t
@@ -52,6 +61,7 @@ cdef enum Shape:
     COUNTS
     SUMS
     RANGES
+    LISTS  # as large as RANGES
 
 
 cdef inline size_t slot_size(Shape shape) noexcept nogil:
@@ -101,13 +111,15 @@ cdef inline Tally tally_of(Digits digits, uint64_t form, uint64_t count) noexcep
 
 
 cdef inline bint add_if_alike(Slot* slot, const Slot* new, bint wanted) noexcept nogil:
-    """Add `new` if it is `wanted`, its numbers have the slot's form, and the count has room.
+    """Add `new` if it is `wanted`, its numbers have the slot's form, and there is room.
 
     Counts and sums take no branch on `wanted`.
     """
     cdef uint64_t kept = -<uint64_t>wanted
     if Slot is CountSlot:
         slot.count += new.count & kept
+    elif Slot is ListSlot:
+        wanted = wanted and extend_list(slot, new)
     else:
         if unlikely(<uint16_t>(slot.tally.low & kept) != <uint16_t>(new.tally.low & kept)):
             return False
@@ -120,6 +132,18 @@ cdef inline bint add_if_alike(Slot* slot, const Slot* new, bint wanted) noexcept
             slot.most.digits = max(slot.most.digits, new.most.digits)
         add_words(&slot.tally, new.tally.low & ~<uint64_t>FORM_BITS & kept, new.tally.high & kept)
     return wanted
+
+
+cdef inline bint extend_list(ListSlot* slot, const ListSlot* new) noexcept nogil:
+    cdef size_t start = slot.size, size = new.size
+    if unlikely(start + size > LIST_ROOM):
+        return False
+    if likely(size <= 8):
+        store(<uint8_t*>slot.listed + start, load(new.listed))
+    else:
+        memcpy(slot.listed + start, new.listed, size)
+    slot.size = <uint8_t>(start + size)
+    return True
 
 
 cdef inline void add_words(Tally* tally, uint64_t low, uint64_t high) noexcept nogil:

@@ -11,12 +11,12 @@ cdef enum:
     LEAST = 2
     MOST = 4
     FIRST = 8
-    ORDER = 16
+    DISTINCT = 16
+    LISTED = 32
 
 
-cdef int summarise(
-    Bytes out, int needs, Number amount, Span value, uint64_t count, Span origin
-) except -1 nogil
+cdef int summarise(Bytes out, int needs, Number amount, Span value, Span origin) except -1 nogil
+cdef int compare_values(Span a, Span b, int nan_order) except -2 nogil
 
 
 @cython.final
@@ -26,7 +26,7 @@ cdef class Summary:
     cdef Exact total
     cdef bint overflowed
     cdef object overflow
-    cdef Bytes least, most, first
+    cdef Bytes least, most, first, listed
     cdef Apart apart
 
     cdef int absorb(self, Span summary) except -1 nogil
@@ -41,4 +41,4 @@ cdef class Summary:
 
     cdef inline void clear(self) noexcept nogil:
         self.count = self.total.digits = self.total.form = self.overflowed = 0
-        self.least.size = self.most.size = self.first.size = 0
+        self.least.size = self.most.size = self.first.size = self.listed.size = 0

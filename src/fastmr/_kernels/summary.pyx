@@ -1,15 +1,17 @@
 """What native reducers keep of a key's values, in a form that combines in any order.
 
-    summary = varint count | sum | least | most | sized origin | first value
+    summary = varint count | sum | least | most | sized origin | first value | list
 
-Only the parts that the job needs are there, and none when the count is 0.
+Only the parts that the job needs are there, and none but the list when the count is 0. The list is
+for Median: see `listed.pxd`. Its numbers come in summaries of their own, and are not counted.
 """
 
 cimport cython
 from libc.stdint cimport uint8_t
 
-from .bits cimport after, int128, precedes, read_sized, read_varint, span
+from .bits cimport between, precedes, read_sized, read_varint, span
 from .digits cimport shortest_single
+from .listed cimport OTHER, put_listed
 from .numbers cimport (
     ENCODED, INCOMPARABLE, INTEGER, MISSING, add_exactly, compare, divide, exact, widened,
 )
@@ -18,25 +20,27 @@ from .values cimport (
     put_rounded, read_exact, read_integer, read_object, read_value,
 )
 
-NEEDS_SUM, NEEDS_LEAST, NEEDS_MOST, NEEDS_FIRST, NEEDS_ORDER = SUM, LEAST, MOST, FIRST, ORDER
+NEEDS_SUM, NEEDS_LEAST, NEEDS_MOST, NEEDS_FIRST = SUM, LEAST, MOST, FIRST
+NEEDS_DISTINCT, NEEDS_LISTED = DISTINCT, LISTED
 
 
-cdef int summarise(
-    Bytes out, int needs, Number amount, Span value, uint64_t count, Span origin
-) except -1 nogil:
-    """Write the summary of `count` equal pairs. To be summed, an ENCODED value must come singly."""
-    cdef int bit, part
-    cdef uint64_t times
+cdef int summarise(Bytes out, int needs, Number amount, Span value, Span origin) except -1 nogil:
+    """Write the summary of one pair. A number that is to be LISTED goes with no other need."""
+    cdef int bit
+    out.push(amount.form != MISSING and needs != LISTED)
     if amount.form == MISSING:
-        return out.push(0)
-    out.append_varint(count)
+        return 0
+    if needs == LISTED and amount.form == ENCODED:
+        out.push(OTHER)
+        return out.append(value)
+    if needs == LISTED:
+        return out.end_at(put_listed(out.reserve(16), amount))
     for bit in range(3):
-        part = SUM << bit  # then LEAST, then MOST
-        if needs & part and amount.form == ENCODED:
-            out.append(value)
-        elif needs & part:
-            times = count if part == SUM else 1
-            put_exact(out, exact(<int128>amount.digits * times, amount.form))
+        if needs & SUM << bit:  # then LEAST, then MOST
+            if amount.form == ENCODED:
+                out.append(value)
+            else:
+                put_exact(out, widened(amount))
     if needs & FIRST:
         out.append_sized(origin)
         if amount.form == ENCODED:
@@ -51,25 +55,29 @@ cdef class Summary:
 
     def __init__(self, int needs):
         self.needs = needs
-        self.least, self.most, self.first = Bytes(), Bytes(), Bytes()
+        self.least, self.most, self.first, self.listed = Bytes(), Bytes(), Bytes(), Bytes()
 
     cdef int absorb(self, Span summary) except -1 nogil:
         cdef const uint8_t* at = summary.data
         cdef uint64_t count = read_varint(&at)
-        cdef Span first
+        cdef int parts = self.needs if count else 0
+        cdef const uint8_t* first
+        cdef Span origin
         self.count += count
-        if count == 0:
-            return 0
-        if self.needs & SUM:
+        if parts & SUM:
             self.add(read_value(&at))
-        if self.needs & LEAST:
+        if parts & LEAST:
             keep_extreme(self.least, read_value(&at), -1)
-        if self.needs & MOST:
+        if parts & MOST:
             keep_extreme(self.most, read_value(&at), 1)
-        if self.needs & FIRST:
-            first = after(summary, at - summary.data)
-            if self.first.size == 0 or precedes(origin_of(first), origin_of(self.first.view())):
-                self.first.assign(first)
+        if parts & FIRST:
+            first = at
+            origin = read_sized(&at)
+            read_value(&at)
+            if self.first.size == 0 or precedes(origin, origin_of(self.first.view())):
+                self.first.assign(between(first, at))
+        if self.needs & LISTED:
+            self.listed.append(between(at, summary.data + summary.size))
         return 0
 
     cdef int add(self, Span value) except -1 nogil:
@@ -101,7 +109,8 @@ cdef class Summary:
                 put_exact(out, self.total)
         out.append(self.least.view())
         out.append(self.most.view())
-        return out.append(self.first.view())
+        out.append(self.first.view())
+        return out.append(self.listed.view())
 
     cdef int write_sum(self, Bytes out) except -1 nogil:
         return self.write_object(out, True) if self.overflowed else put_rounded(out, self.total)

@@ -17,8 +17,8 @@ from .bits cimport (
 from .hash cimport hash_words, scale_hash
 from .memory cimport checkpoint, prefetch_to_write
 from .slots cimport (
-    COUNTS, LONGEST_KEY, SUMS, CountSlot, Slot, SumSlot, add_if_alike, add_unlike, copy_slot,
-    is_long, key_of, slot_size,
+    COUNTS, LISTS, LONGEST_KEY, SUMS, CountSlot, ListSlot, Slot, SumSlot, add_if_alike, add_unlike,
+    copy_slot, is_long, key_of, slot_size,
 )
 
 from os import urandom
@@ -105,6 +105,8 @@ cdef class Table:
             return absorb(self, <const CountSlot*>slots, count, evicted)
         if self.shape == SUMS:
             return absorb(self, <const SumSlot*>slots, count, evicted)
+        if self.shape == LISTS:
+            return absorb(self, <const ListSlot*>slots, count, evicted)
         return absorb(self, <const RangeSlot*>slots, count, evicted)
 
     cdef size_t absorb_known(self, void* slots, size_t count) noexcept nogil:
@@ -116,6 +118,8 @@ cdef class Table:
             return absorb_known(self, <CountSlot*>slots, count)
         if self.shape == SUMS:
             return absorb_known(self, <SumSlot*>slots, count)
+        if self.shape == LISTS:
+            return absorb_known(self, <ListSlot*>slots, count)
         return absorb_known(self, <RangeSlot*>slots, count)
 
     cdef size_t read(self, size_t position, Handful* out) noexcept nogil:

@@ -37,9 +37,12 @@ cdef inline uint64_t zigzag(int64_t value) noexcept nogil:
     return (<uint64_t>value << 1) ^ <uint64_t>(value >> 63)
 
 
-cdef inline int64_t read_integer(const uint8_t** at) noexcept nogil:
-    cdef uint64_t word = read_varint(at)
+cdef inline int64_t unzigzag(uint64_t word) noexcept nogil:
     return <int64_t>((word >> 1) ^ -(word & 1))
+
+
+cdef inline int64_t read_integer(const uint8_t** at) noexcept nogil:
+    return unzigzag(read_varint(at))
 
 
 cdef inline double read_double(const uint8_t** at) noexcept nogil:

@@ -204,6 +204,12 @@ class ClusterSection(Section, Distant):
         typed = self.form.typed
         return _core.Chained((run.reader(typed) for run in self._deliveries()), typed)
 
+    def pairs(self) -> _core.Cursor:
+        if not self.form.aggregate:
+            return super().pairs()
+        pieces = (Section(self.form, [run]).pairs() for run in self._deliveries())
+        return _core.Chained(pieces, self.form.typed)
+
     def _deliveries(self) -> Iterator[Run]:
         data = self._data
         pieces = data.sections(self.low, self.high)

@@ -14,7 +14,7 @@ from fastmr.engine.releasing import releasing
 from fastmr.engine.schedule import gather, in_threads
 from fastmr.engine.sections import Form
 from fastmr.engine.settings import MB, Settings
-from fastmr.engine.tasks import MapTask, Output, Plan, ReduceTask, SharedTables, Task
+from fastmr.engine.tasks import MapTask, Output, Plan, ReduceTask, Task
 from fastmr.inputs.decoding import is_splittable
 from fastmr.inputs.files import File
 from fastmr.inputs.listing import cut_sources
@@ -70,8 +70,7 @@ class _Run:
             elif settings.workers == 1:
                 outputs = aside(partial(in_threads, partial(MapTask, plan, settings), feed, 1))
             else:
-                shared = plan.aggregate and SharedTables.of(plan.aggregate, settings)
-                new_task = partial(MapTask, plan, settings, shared=shared)
+                new_task = partial(MapTask, plan, settings, shared={})
                 outputs = in_threads(new_task, feed, settings.workers)
         return self._dataset(plan.form, outputs)
 

@@ -12,6 +12,7 @@ from fastmr.reducers import Aggregate
 from fastmr.tuples import NamedTuple
 
 PAIRS_AT_ONCE = 1024
+LISTED_ROOM = 256 << 10
 RESULT_NAME = "<result>"
 
 
@@ -24,11 +25,6 @@ class Form(NamedTuple):
     has_values: bool = True
     lines: bool = False  # The keys are whole lines, to be written as they are.
     raw: bool = False  # The keys may not be UTF-8.
-
-    def pairs(self, records: _core.Cursor) -> _core.Cursor:
-        if self.aggregate:
-            return self.aggregate.reduced(records)
-        return _core.Unpacked(records) if self.packed else records
 
     def combined(self, records: _core.Cursor) -> _core.Cursor:
         return self.aggregate.combined(records) if self.aggregate else records
@@ -62,11 +58,18 @@ class Section(Split):
         return {**vars(self), "runs": runs}
 
     def records(self) -> _core.Cursor:
-        readers = [run.reader(self.form.typed) for run in self.runs]
-        return _core.Merge(readers, self.low, self.high, self.form.typed)
+        return self._merge()
 
     def pairs(self) -> _core.Cursor:
-        return self.form.pairs(self.records())
+        if self.form.aggregate:
+            # Below the size of the readers' buffers, reading a list again would cost far more.
+            room = max(LISTED_ROOM, sum(run.buffer for run in self.runs) // 4)
+            return self.form.aggregate.reduced(self._merge(), room)
+        return _core.Unpacked(self.records()) if self.form.packed else self.records()
+
+    def _merge(self) -> _core.Merge:
+        readers = [run.reader(self.form.typed) for run in self.runs]
+        return _core.Merge(readers, self.low, self.high, self.form.typed)
 
     def pieces(self) -> Iterator[Objects]:
         cursor = self.pairs()

@@ -5,10 +5,12 @@ Threads, worker processes and a cluster differ only in how they hand these tasks
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 from fastmr import _core
+from fastmr.engine.combining import SharedTables, Tables
 from fastmr.engine.runs import Run, Spiller
 from fastmr.engine.sections import Form, Section
 from fastmr.engine.settings import Settings
@@ -40,10 +42,11 @@ class Plan(NamedTuple):
     def form(self) -> Form:
         """Of the map tasks' runs. Bare text will do where no order is kept among a key's values."""
         demand, lines = self.demand, self.mapper.gives_lines(self.demand)
-        unordered = not self.aggregate.needs_order if self.aggregate else lines or not self.shuffle
+        aggregate = self.aggregate
+        unordered = not aggregate.needs_distinct if aggregate else lines or not self.shuffle
         return Form(
             typed=not (self.mapper.native and unordered),
-            aggregate=self.aggregate,
+            aggregate=aggregate,
             packed=not self.shuffle,
             has_values=self.mapper.has_values(demand),
             lines=lines,
@@ -84,21 +87,6 @@ class Task:
         self.spiller.close()
 
 
-class SharedTables(NamedTuple):
-    """The partitions that the map tasks of one process combine in, and those not yet sorted."""
-
-    partitions: _core.Partitions
-    waiting: Iterable[int]
-
-    @classmethod
-    def of(cls, aggregate: Aggregate, settings: Settings) -> SharedTables:
-        count = settings.partitions
-        return cls(
-            _core.Partitions(aggregate.table_needs, count, settings.partition_table),
-            iter(range(count)),
-        )
-
-
 class MapTask(Task):
     """mapper -> [combiner] -> key encoding -> sorter. The stages are built from the end."""
 
@@ -111,14 +99,14 @@ class MapTask(Task):
     ) -> None:
         form = plan.form
         super().__init__(settings, form, on_disk)
-        self._plan, self._shared = plan, shared
+        self._plan = plan
         self._framing = plan.mapper.framing(plan.demand)
         self._origins: list[_core.Origin] = []
-        self._combiner: _core.Combiner | None = None
-        self._respeller: _core.Respeller | None = None
+        self._tables: Tables | None = None
+        self._respeller: _core.Respeller | None = None  # The first, which sees every pair.
         self._split_sorter: _core.Sorter | None = None
         if plan.aggregate:
-            sink = self._combining(plan.aggregate, settings)
+            sink = self._combining(plan.aggregate, settings, shared)
         else:
             sink = self._spelling(self._listing(form, settings), counted=False)
         self._mapping = plan.mapper.start(sink, plan.demand, self.ledger)
@@ -131,26 +119,25 @@ class MapTask(Task):
         """Give a native mapper's keys their final form."""
         if self._plan.mapper.native and self._plan.form.typed:
             sink = _core.TypedKeys(sink)
-        self._respeller = self._plan.mapper.respeller(sink, counted)
-        return self._respeller or sink
+        respeller = self._plan.mapper.respeller(sink, counted)
+        self._respeller = self._respeller or respeller
+        return respeller or sink
 
-    def _combining(self, aggregate: Aggregate, settings: Settings) -> _core.Sink:
-        sink: _core.Sink
-        if aggregate.needs_order:
-            orderer = _core.ValueOrderer(self.sorter, aggregate.needs)
-            sink = _core.PairUnpacker(self._spelling(orderer, counted=True))
-        else:
-            sink = self._spelling(self.sorter, counted=True)
-        self._combiner = _core.Combiner(
-            sink,
-            aggregate.table_needs,
-            self._origin(),
-            settings.private_table if self._shared else settings.only_table,
-            self._shared.partitions if self._shared else None,
-        )
-        if aggregate.needs_order:
-            return _core.PairPacker(self._combiner, aggregate.needs, self._origin())
-        return self._combiner
+    def _combining(
+        self, aggregate: Aggregate, settings: Settings, shared: SharedTables | None
+    ) -> _core.Sink:
+        spelled = self._spelling(self.sorter, counted=True)
+        parts = aggregate.tables(counted=bool(self._respeller and self._respeller.drop_empty))
+        self._tables = tables = Tables(len(parts), settings, shared)
+
+        def branch(needs: int) -> _core.Sink:
+            if needs != _core.NEEDS_DISTINCT:
+                return tables.combiner(needs, spelled, self._origin())
+            distinct = self._spelling(_core.DistinctKeys(self.sorter), counted=False)
+            pairs = tables.combiner(needs, _core.PairUnpacker(distinct), self._origin())
+            return _core.PairPacker(pairs)
+
+        return reduce(_core.Fork, map(branch, parts))
 
     def _listing(self, form: Form, settings: Settings) -> _core.Sink:
         if form.packed:
@@ -197,19 +184,18 @@ class MapTask(Task):
             piece.verify()  # A file that changed explains whatever else went wrong.
 
     def settle(self) -> None:
-        if self._combiner:
-            self._combiner.share()
+        if self._tables:
+            self._tables.share()
 
     def finish(self) -> Output:
-        if self._combiner and self._shared:
-            for index in self._shared.waiting:
-                self._combiner.send_partition(index)
+        if self._tables:
+            self._tables.send_partitions()
         self._mapping.stage.flush()
         self._mapping.close()
         counters = self.ledger.counters
         if self._respeller:
             counters["MAP_OUTPUT_RECORDS"] -= self._respeller.dropped
-        if self._combiner:
+        if self._tables:
             counters["COMBINE_INPUT_RECORDS"] += counters["MAP_OUTPUT_RECORDS"]
             counters["COMBINE_OUTPUT_RECORDS"] += self.sorter.taken
         return super().finish()

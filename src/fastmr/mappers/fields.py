@@ -135,7 +135,7 @@ def as_value(number: object, demand: Demand) -> object:
     except OverflowError:
         raise BadRecord("the number is too large for floating point") from None
     needs = demand.aggregate.needs if demand.aggregate else 0
-    return exact if needs & (_core.NEEDS_SUM | _core.NEEDS_ORDER) else nearest
+    return exact if needs & (_core.NEEDS_SUM | _core.NEEDS_DISTINCT) else nearest
 
 
 class _Rows(Mapping):

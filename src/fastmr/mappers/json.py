@@ -50,7 +50,8 @@ class _Picking(Extracting):
         if json.value:
             fields[json.value] = msgspec.Raw if self._as_text else Any
         fields[json.key] = str | int | float | bool | None
-        hook = partial(_told_apart, demand) if needs & _core.NEEDS_ORDER else None
+        compared = needs & (_core.NEEDS_DISTINCT | _core.NEEDS_LISTED)
+        hook = partial(_told_apart, demand) if compared else None
         self._decoder = msgspec.json.Decoder(_struct_for(fields), float_hook=hook)
 
     def find(self, piece: Piece) -> Found:
