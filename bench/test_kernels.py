@@ -32,7 +32,7 @@ def sorter(runs=None):
 
 
 def combiner(sink, needs=0):
-    return _core.Combiner(sink, needs, _core.Origin(), ROOM, None)
+    return _core.Combiner(sink, needs, ROOM, None)
 
 
 def merged(runs):

@@ -132,3 +132,35 @@ def test_keys_that_differ_in_one_byte_stay_apart(workers, save):
     assert list(result) == word_counts(text)
     # A key that a table lost sight of would be added up later, and counted here twice.
     assert result.counters["COMBINE_OUTPUT_RECORDS"] == len(result) or workers > 1
+
+
+@pytest.mark.parametrize("others", [(), (fm.Sum(),), (fm.Median(), fm.CountDistinct())])
+@pytest.mark.parametrize("memory", ["16MB", "1GB"])
+def test_first_values(others, memory, save):
+    """Keys are forgotten, come in several spellings, start with missing values, and span files."""
+    pick, paths, first = random.Random(0).randrange, [], {}
+    for name in "abc":
+        rows = [
+            (pick(len(SPELLINGS)), pick(50 if pick(2) else 60_000), pick(9) or "NA")
+            for _ in range(60_000)
+        ]
+        paths.append(save(tsv((SPELLINGS[s].format(k), value) for s, k, value in rows), name))
+        for spelling, key, value in rows:
+            key = unicodedata.normalize("NFC", SPELLINGS[spelling].format(key).strip())
+            first[key] = first.get(key) or (None if value == "NA" else value)
+    job = fm.Job(fm.Fields(0, 1, sep="\t", header=False), (fm.First(), *others))
+    with pytest.warns(match="missing values"):
+        result = job.run(paths, memory=memory, workers=2, split_size="100KB")
+    assert {key: answers[0] for key, answers in result} == first
+
+
+def test_first_values_of_splits_that_come_out_of_order():
+    records = []
+    sorter = fm._core.Sorter(1 << 20, False, lambda found, size: records.extend(found.take(9)))
+    origin = fm._core.Origin()
+    scanner = fm._core.WordScanner(fm._core.Firsts(sorter, origin, 1 << 20), [b" "])
+    for order in [(1, 0), (1, 1), (0, 5)]:
+        origin.begin(order)
+        scanner.scan(fm._core.Chunk.of(b"key"))
+    scanner.flush()
+    assert len(records) == 2  # The second split cannot have the first, but the third does.

@@ -25,6 +25,7 @@ SHAPES = {
     "outliers first": lambda pick, n: str(10**17 + n if n < 8 else pick(10**4)),
     "sharing doubles": lambda pick, n: str(1_700_000_000_000_000_000 + pick(1000)),
     "sharing one double": lambda pick, n: f"0.1000000000000000{pick(10, 13)}",
+    "near doubles": lambda pick, n: f"0.{pick(7 * 10**17, 7 * 10**17 + 9000)}"[: 17 + pick(4)],
     "beyond 64 bits": lambda pick, n: str(10**40 + pick(10**9) if n % 50 == 0 else pick(10**9)),
 }
 

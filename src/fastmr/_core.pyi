@@ -104,6 +104,9 @@ class WordScanner(Stage):
     def scan(self, chunk: Chunk) -> None: ...
 
 @final
+class Characters(Stage): ...
+
+@final
 class Ngrams(Stage):
     def __init__(self, sink: Sink, size: int) -> None: ...
 
@@ -192,6 +195,10 @@ class Sequencer(Stage):
     def __init__(self, sink: Sink, origin: Origin) -> None: ...
 
 @final
+class Firsts(Stage):
+    def __init__(self, sink: Sink, origin: Origin, limit: int) -> None: ...
+
+@final
 class Partitions:
     def __init__(self, needs: int, count: int, limit: int) -> None: ...
     @property
@@ -200,7 +207,7 @@ class Partitions:
 @final
 class Combiner(Stage):
     def __init__(
-        self, sink: Sink, needs: int, origin: Origin, limit: int, partitions: Partitions | None
+        self, sink: Sink, needs: int, limit: int, partitions: Partitions | None
     ) -> None: ...
     def share(self) -> None: ...
     def send_partition(self, index: int) -> None: ...

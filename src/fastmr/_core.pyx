@@ -15,16 +15,16 @@ from cpython.pythread cimport (
 )
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint64_t
 
-from fastmr._kernels.batch cimport BATCH, Batch, Origin, Sink, Stage
+from fastmr._kernels.batch cimport BATCH, Batch, Sink, Stage
 from fastmr._kernels.bits cimport Span, after, copy, likely, load, unlikely
-from fastmr._kernels.hash cimport hash_bytes, hash_words, scale_hash
+from fastmr._kernels.hash cimport hash_words, scale_hash
 from fastmr._kernels.listed cimport put_listed
 from fastmr._kernels.memory cimport Bytes, checkpoint
 from fastmr._kernels.numbers cimport ENCODED, INTEGER, MISSING, Number, number, widened
 from fastmr._kernels.slots cimport (
     COUNTS, LISTS, LONGEST_KEY, LONGEST_SHORT_KEY, RANGES, SUMS, CountSlot, ListSlot, RangeSlot,
-    Shape, Slot, SumSlot, copy_slot, count_of, hashed_head, is_long, key_of, slot_size, tally_of,
-    total_of,
+    Shape, Slot, SumSlot, copy_slot, count_of, hashed_head, is_long, key_of, pack_long_key,
+    slot_size, tally_of, total_of,
 )
 from fastmr._kernels.summary cimport FIRST, LEAST, LISTED, MOST, SUM, summarise
 from fastmr._kernels.table cimport Handful, Table
@@ -60,6 +60,7 @@ _KERNELS = {
     "distinct": "DistinctKeys PairPacker PairUnpacker",
     "emit": "Emitter pluck",
     "encode": "Lister Sequencer TypedKeys",
+    "firsts": "Firsts",
     "format": "STYLES Formatter",
     "hadoop": "KeyFields",
     "keyfields": "RowKeys",
@@ -78,7 +79,7 @@ _KERNELS = {
     "runs": "BLOCK_SIZE HEADER_SIZE FileStore MemoryStore RunReader RunWriter Store",
     "sort": "SortedRecords Sorter",
     "summary": "NEEDS_DISTINCT NEEDS_FIRST NEEDS_LEAST NEEDS_LISTED NEEDS_MOST NEEDS_SUM",
-    "tokenize": "Ngrams WordScanner",
+    "tokenize": "Characters Ngrams WordScanner",
     "vectors": "Vector add_vectors",
     "views": "ByKey Joined Numbered Ranked Unpacked",
 }
@@ -107,7 +108,7 @@ cdef uint64_t partition_seed = int.from_bytes(urandom(8), "little") | 1
 
 
 cdef Shape shape_for(int needs) noexcept:
-    if needs == LISTED:
+    if needs & LISTED:
         return LISTS
     return RANGES if needs & (LEAST | MOST) else SUMS if needs & SUM else COUNTS
 
@@ -153,9 +154,8 @@ cdef class Combiner(Stage):
     cdef int needs
     cdef Shape shape
     cdef size_t slot_size
-    cdef Origin origin
     cdef Table table
-    cdef Bytes packed, evicted, summary, stamp
+    cdef Bytes packed, evicted, summary
     cdef Mode mode
     # Pairs since the mode was chosen: all, those not in the table, and those in a partition.
     cdef uint64_t seen, missed, found
@@ -166,11 +166,11 @@ cdef class Combiner(Stage):
     cdef size_t parcel_size, stride
     cdef Bytes parcels, parcel_sizes, waiting_keys
 
-    def __init__(self, Sink sink, int needs, Origin origin, size_t limit, Partitions partitions):
+    def __init__(self, Sink sink, int needs, size_t limit, Partitions partitions):
         super().__init__(sink)
-        self.needs, self.origin, self.shape = needs, origin, shape_for(needs)
+        self.needs, self.shape = needs, shape_for(needs)
         self.slot_size, self.table = slot_size(self.shape), Table(self.shape, limit)
-        self.packed, self.evicted, self.summary, self.stamp = Bytes(), Bytes(), Bytes(), Bytes()
+        self.packed, self.evicted, self.summary = Bytes(), Bytes(), Bytes()
         self.packed.reserve((BATCH + 1) * self.slot_size)
         self.partitions, self.shared = partitions, partitions is not None
         self.parcels, self.parcel_sizes, self.waiting_keys = Bytes(), Bytes(), Bytes()
@@ -189,11 +189,6 @@ cdef class Combiner(Stage):
             self.waiting_keys.reserve(WAITING_KEYS + LONGEST_KEY)
 
     cdef int take(self, Batch batch) except -1 nogil:
-        cdef size_t i
-        if self.needs & FIRST:
-            for i in range(batch.count):
-                self.send_pair(batch, i)
-            return 0
         self.choose_mode(batch.count)
         if self.shape == COUNTS:
             take_batch(self, batch, <CountSlot*>self.packed.data)
@@ -344,26 +339,27 @@ cdef class Combiner(Stage):
 
     cdef inline int summarise_slot(self, const RangeSlot* slot) except -1 nogil:
         """Reads only the fields that a slot of this shape has."""
-        if self.shape == COUNTS:
-            return self.summary.append_varint((<const CountSlot*>slot).count)
-        if self.shape == LISTS:
-            self.summary.push(0)
-            return self.summary.extend((<const ListSlot*>slot).listed, (<const ListSlot*>slot).size)
-        self.summary.append_varint(count_of(&slot.tally))
-        if count_of(&slot.tally):
+        cdef uint64_t count = (
+            (<const CountSlot*>slot).count if self.shape == COUNTS
+            else 0 if self.shape == LISTS else count_of(&slot.tally)
+        )
+        self.summary.append_varint(count)
+        if count:
             if self.needs & SUM:
                 put_exact(self.summary, total_of(&slot.tally))
             if self.needs & LEAST:
                 put_exact(self.summary, widened(slot.least))
             if self.needs & MOST:
                 put_exact(self.summary, widened(slot.most))
+        if self.needs & FIRST:
+            self.summary.push(0)
+        if self.shape == LISTS:
+            self.summary.extend((<const ListSlot*>slot).listed, (<const ListSlot*>slot).size)
         return 0
 
     cdef int send_pair(self, Batch batch, size_t i) except -1 nogil:
-        self.summary.size = self.stamp.size = 0
-        if self.needs & FIRST:
-            self.origin.write_next(self.stamp)
-        summarise(self.summary, self.needs, batch.numbers[i], batch.values[i], self.stamp.view())
+        self.summary.size = 0
+        summarise(self.summary, self.needs, batch.numbers[i], batch.values[i])
         return self.out.add_record(batch.keys[i], self.summary.view())
 
     def share(self):
@@ -446,8 +442,7 @@ cdef int take_others(
         ):
             combiner.send_pair(batch, others[i])
             continue
-        slot.head = <uint64_t>key.data
-        slot.tail = 1ULL << 63 | hash_bytes(key, key_seed) << 16 | key.size
+        pack_long_key(&slot.head, key, key_seed)
         set_tally(slot, batch.numbers[others[i]])
         slot += 1
     return combiner.place(<uint8_t*>slots, slot - slots)

@@ -124,8 +124,9 @@ class Aggregate(NamedTuple):
 
     def tables(self, counted: bool) -> list[int]:
         """The needs that each have tables of their own. Only a summary has the pairs `counted`."""
-        apart = [need for need in (_core.NEEDS_LISTED, _core.NEEDS_DISTINCT) if self.kept & need]
-        summarised = counted or set(self.answers) != {"median"}
+        needs = _core.NEEDS_FIRST, _core.NEEDS_LISTED, _core.NEEDS_DISTINCT
+        apart = [need for need in needs if self.kept & need]
+        summarised = counted or not {"first", "median"}.issuperset(self.answers)
         return [self.kept - sum(apart)] * summarised + apart
 
     def combined(self, summaries: _core.Cursor) -> _core.Cursor:

@@ -78,5 +78,7 @@ cdef class Stage(Sink):
 cdef class Origin:
     cdef Bytes split
     cdef uint64_t serial
+    cdef tuple order
+    cdef bint went_back  # to a split before the last one, since this was cleared
 
     cdef int write_next(self, Bytes out) except -1 nogil

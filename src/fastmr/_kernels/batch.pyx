@@ -91,11 +91,12 @@ cdef class Origin:
     """Stamps pairs with bytes that sort in input order, whichever worker maps them."""
 
     def __init__(self):
-        self.split = Bytes()
+        self.split, self.order = Bytes(), ()
 
     def begin(self, tuple order):
         """Start the split with this place in the input. No earlier pair may be under way."""
         self.split.size = self.serial = 0
+        self.went_back, self.order = self.went_back or order <= self.order, order
         for place in order:
             put_counter(self.split, place)
 

@@ -5,21 +5,12 @@ from libc.stdint cimport uint8_t, uint64_t
 from libc.stdio cimport snprintf
 from libc.stdlib cimport strtod
 
-from .bits cimport between, leading_zeros, store, uint128
+from .bits cimport PADDING, between, leading_zeros, store, uint128
 
 cdef enum:
     ROOM = 32
 
 cdef uint64_t[9] POWERS = [1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000]
-
-
-cdef inline uint8_t* digits_before(uint8_t* end, uint64_t value, int at_least) noexcept nogil:
-    while value or at_least > 0:
-        end -= 1
-        end[0] = 0x30 + value % 10
-        value //= 10
-        at_least -= 1
-    return end
 
 
 cdef inline uint64_t spread_digits(uint64_t value) noexcept nogil:
@@ -54,25 +45,25 @@ cdef int write_integer(Bytes out, int64_t value) except -1 nogil:
 
 
 cdef int write_double(Bytes out, double value) except -1 nogil:
-    cdef uint8_t text[2 * ROOM]
-    cdef uint8_t* start = text + ROOM
+    cdef uint8_t text[ROOM + PADDING]
+    cdef uint8_t* point
+    cdef uint8_t* end
     cdef uint64_t digits = 0
-    cdef int decimals = 1, _place
+    cdef int decimals = 1
     if value != 0:
         digits = shortest_digits(fabs(value), &decimals)
         if digits == 0:
             return write_repr(out, value)
-    while decimals > 1 and digits % 10 == 0:
-        digits //= 10
-        decimals -= 1
-    for _place in range(decimals):
-        start = digits_before(start, digits % 10, 1)
-        digits //= 10
-    start[-1] = b"."
-    start = digits_before(start - 1, digits, 1)
+    store(text, 0x3030303030303030ULL)  # A small number needs zeros before its digits.
+    end = put_digits(text + 8, digits)
+    point = end - decimals
+    while end > point + 1 and end[-1] == b"0":
+        end -= 1
     if signbit(value):
         out.push(b"-")
-    return out.append(between(start, text + ROOM))
+    out.append(between(min(text + 8, point - 1), point))
+    out.push(b".")
+    return out.append(between(point, end))
 
 
 cdef uint64_t shortest_digits(double value, int* decimals) noexcept nogil:

@@ -8,6 +8,7 @@ from .summary cimport Summary
 
 cdef enum:
     DECODED = 1024
+    SLACK = 16
 
 
 @cython.final
@@ -23,6 +24,7 @@ cdef class ListReader:
     cdef Cursor cursor
     cdef Summary summary
     cdef Bytes spare
+    cdef double other
 
     cdef void use(self, Span first, bint has_rest) noexcept nogil
     cdef int rewind(self) except -1 nogil
@@ -31,4 +33,4 @@ cdef class ListReader:
     cdef int open_rest(self) except -1 with gil
     cdef int read_record(self) except -1 nogil
     cdef int decode(self) except -1 nogil
-    cdef int nearest(self, size_t i, double* out) except -1 nogil
+    cdef Py_ssize_t read_other(self, const uint8_t* value) except -1 nogil

@@ -1,6 +1,7 @@
 """Read a key's lists of numbers, as often as is needed, and give each number a code.
 
-The code is its nearest double, in bits that keep the order. A greater number never has a less one.
+The code is a double near it, in bits that keep the order. It takes three roundings, so numbers
+are sure to be in the order of their codes only where those differ by more than SLACK.
 """
 
 cimport cython
@@ -10,22 +11,19 @@ from .bits cimport between, likely
 from .keys cimport ordered_bits
 from .listed cimport OTHER, read_listed
 from .memory cimport checkpoint
-from .numbers cimport BINARY, DECIMAL, INTEGER, Number, widened
-from .values cimport (
-    FLOAT, objects, put_exact, put_nearest, read_double, read_object, read_tag, read_value,
-)
+from .numbers cimport BINARY, DECIMAL, FINEST_DECIMAL, INTEGER, Number, widened
+from .values cimport FLOAT, objects, put_exact, read_double, read_object
 
 cdef enum:
-    FORMS = 2048
+    FINEST_BINARY = 1074  # that of the least double
 
-# What a form's digits are divided by, or 0 where no double is exactly that.
-cdef double divisors[FORMS]
+cdef double units[BINARY + FINEST_BINARY + 1]  # for each form
 cdef int scale
-divisors[INTEGER] = 1
-for scale in range(23):
-    divisors[DECIMAL + scale] = <object>10 ** <object>scale
-for scale in range(1024):
-    divisors[BINARY + scale] = ldexp(1, scale)
+units[INTEGER] = 1
+for scale in range(FINEST_DECIMAL + 1):
+    units[DECIMAL + scale] = float(f"1e-{scale}")
+for scale in range(FINEST_BINARY + 1):
+    units[BINARY + scale] = ldexp(1, -scale)
 
 
 @cython.final
@@ -76,45 +74,32 @@ cdef class ListReader:
         cdef const uint8_t* at = self.unread.data
         cdef const uint8_t* end = at + self.unread.size
         cdef size_t count = 0
-        cdef double nearest, slowly = 0
         cdef Number amount
-        cdef bint exact_operands
+        cdef double near
         while at < end and count < DECODED:
-            self.starts[count], exact_operands = at, False
+            self.starts[count] = at
             if likely(at[0] != OTHER):
                 amount = read_listed(&at)
-                exact_operands = amount.form == INTEGER or (
-                    <uint64_t>((amount.digits >> 53) + 1) <= 1 and divisors[amount.form] != 0
-                )
-            if likely(exact_operands):
-                nearest = amount.digits / divisors[amount.form]
+                near = amount.digits * units[amount.form]
             else:
-                at = self.starts[count] + self.nearest(count, &slowly)
-                nearest = slowly
-            self.codes[count] = ordered_bits(nearest)
+                at += 1 + self.read_other(at + 1)
+                near = self.other
+            self.codes[count] = ordered_bits(near)
             count += 1
         self.starts[count], self.count, self.unread = at, count, between(at, end)
         return 0
 
-    cdef int nearest(self, size_t i, double* out) except -1 nogil:
-        """For what no single division rounds rightly. Returns the number's size in the list."""
-        cdef const uint8_t* at = self.starts[i]
-        cdef const uint8_t* value = at + 1
-        if at[0] == OTHER:
-            at += 1
-            read_value(&at)
-        else:
-            self.spare.size = 0
-            put_nearest(self.spare, widened(read_listed(&at)))
-            value = self.spare.data
+    cdef Py_ssize_t read_other(self, const uint8_t* value) except -1 nogil:
+        """Put the nearest double into `other`, and return the value's size."""
+        cdef const uint8_t* at = value
         if value[0] == FLOAT:
-            read_tag(&value)
-            out[0] = read_double(&value)
+            at += 1
+            self.other = read_double(&at)
         else:
             with gil:
-                out[0] = objects().nearest(read_object(&value))
-        self.has_nan |= out[0] != out[0]
-        return <int>(at - self.starts[i])
+                self.other = objects().nearest(read_object(&at))
+        self.has_nan |= self.other != self.other
+        return at - value
 
     cdef int value(self, size_t i, Span* out) except -1 nogil:
         """Encoded, and valid until the next is asked for."""

@@ -20,12 +20,13 @@ cdef class Middle:
     cdef Bytes lower, upper
     cdef uint64_t count
     cdef uint64_t low, high  # the codes of the numbers that may still be the middle
+    cdef uint64_t below  # how many lie under `low`
     cdef Grid grid
     cdef uint64_t tallies[(1 << FINEST_GRID) + 2]
     cdef Bytes kept, keeping, floor, ceiling, less, more
 
     cdef int find(self, Span listed, bint has_rest) except -1 nogil
     cdef int64_t tally(self, uint64_t about) except -1 nogil
-    cdef int keep(self, size_t first, size_t last, size_t room) except -1 nogil
+    cdef int keep(self, uint64_t low, uint64_t high, size_t room) except -1 nogil
     cdef int select(self, uint64_t rank, Bytes out) except -1 nogil
     cdef int compare_all(self, Bytes pivot, uint64_t* sides) except -1 nogil

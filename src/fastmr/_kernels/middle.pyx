@@ -1,15 +1,16 @@
 """Find the middle of a key's numbers without sorting them, and in bounded memory.
 
-Tallying their codes on ever finer grids leaves a few numbers, or many that share a code. Only
-those are compared exactly.
+Tallying their codes on ever finer grids leaves a few numbers, or many that nearly share a code.
+Only those are compared exactly.
 """
 
 cimport cython
 from libc.math cimport NAN
 from libc.string cimport memset
 
-from .bits cimport between, leading_zeros, precedes, same, unlikely
+from .bits cimport between, leading_zeros, precedes, same, uint128, unlikely
 from .hash cimport hash_words, scale_hash
+from .lists cimport SLACK
 from .summary cimport compare_values
 from .values cimport put_double
 
@@ -23,6 +24,11 @@ cdef uint64_t seed = int.from_bytes(urandom(8), "little") | 1
 
 cdef inline size_t cell_of(Grid grid, uint64_t code) noexcept nogil:
     return 1 + min((code - grid.low) >> grid.shift, grid.cells) & -<uint64_t>(code >= grid.low)
+
+
+cdef inline uint64_t start_of(Grid grid, size_t cell) noexcept nogil:
+    """The last cell may reach beyond all codes, but not wrap around."""
+    return <uint64_t>min(grid.low + (<uint128>(cell - 1) << grid.shift), <uint128>(~0ULL - SLACK))
 
 
 @cython.final
@@ -58,17 +64,21 @@ cdef class Middle:
             last, left = first, self.tallies[first]
             while below + left <= rank + 1 - self.count % 2:
                 last, left = last + 1, left + self.tallies[last + 1]
-            if self.keep(first, last, listed.size):
-                rank, below = rank - below, 0
-            if self.low == self.high or first != last or left <= 2:
+            if self.keep(
+                start_of(self.grid, first) - SLACK if first else 0,
+                start_of(self.grid, last + 1) + SLACK if last <= self.grid.cells else ~0ULL,
+                listed.size,
+            ):
+                rank, self.below = rank - self.below, 0
+            if self.high - self.low <= 4 * SLACK or first != last or left <= 2:
                 break
             self.tally(left)
-        self.select(rank - below, self.lower)
-        return 0 if self.count % 2 else self.select(rank - below + 1, self.upper)
+        self.select(rank - self.below, self.lower)
+        return 0 if self.count % 2 else self.select(rank - self.below + 1, self.upper)
 
     cdef int64_t tally(self, uint64_t about) except -1 nogil:
         """Lay a grid for `about` so many numbers over `low` to `high`. Counts all that are read."""
-        cdef int bits = min(65 - leading_zeros(about), <int>FINEST_GRID)
+        cdef int bits = min(66 - leading_zeros(about), <int>FINEST_GRID)
         cdef int shift = max(64 - leading_zeros(self.high - self.low | 1) - bits, 0)
         cdef Grid grid = Grid(self.low, ((self.high - self.low) >> shift) + 1, shift)
         cdef size_t total = 0, count, i
@@ -81,22 +91,23 @@ cdef class Middle:
             total += count
         return total
 
-    cdef int keep(self, size_t first, size_t last, size_t room) except -1 nogil:
-        """Narrow `low` and `high` to these cells. If their numbers fit, only those are read on."""
-        cdef Grid grid = self.grid
-        cdef uint64_t code
+    cdef int keep(self, uint64_t low, uint64_t high, size_t room) except -1 nogil:
+        """Narrow `low` and `high` to within these. If their numbers fit, only those are read on."""
+        cdef uint64_t below = 0, code
         cdef size_t count, i
         self.low, self.high, self.keeping.size = ~0ULL, 0, 0
         self.numbers.rewind()
         while (count := self.numbers.read()):
             for i in range(count):
                 code = self.numbers.codes[i]
-                if unlikely(cell_of(grid, code) - first <= last - first):
+                below += code < low
+                if unlikely(code - low <= high - low):
                     self.low, self.high = min(self.low, code), max(self.high, code)
                     if self.keeping.size <= room:
                         self.keeping.append(
                             between(self.numbers.starts[i], self.numbers.starts[i + 1])
                         )
+        self.below = below
         if self.keeping.size > room:
             return False
         self.kept.swap(self.keeping)

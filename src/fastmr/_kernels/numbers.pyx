@@ -5,7 +5,7 @@ Each function says when 128 bits are not enough; `objects.py` then does the work
 
 from libc.math cimport fabs, frexp, ldexp
 
-from .bits cimport add_overflows, leading_zeros, product_overflows, uint128, vectorised
+from .bits cimport add_overflows, leading_zeros, load, product_overflows, uint128, vectorised
 
 cdef enum:
     MOST_DIGITS = 18
@@ -47,7 +47,13 @@ cdef inline int read_sign(const uint8_t** at, const uint8_t* end) noexcept nogil
 cdef inline int read_digits(const uint8_t** at, const uint8_t* end, int128* total) noexcept nogil:
     """Append digits to `total`, until it has one too many. Returns how many were read."""
     cdef const uint8_t* start = at[0]
-    cdef uint64_t digits = <uint64_t>total[0]
+    cdef uint64_t digits = <uint64_t>total[0], word
+    while at[0] + 8 <= end and digits < 10000000000ULL and at[0] - start < 64:
+        word = digit_values(load(at[0]), 8)
+        if not_digits(word):
+            break
+        digits = digits * 100000000 + eight_digits(word)
+        at[0] += 8
     while is_digit(at[0], end) and digits < 1000000000000000000ULL and at[0] - start < 64:
         digits = digits * 10 + at[0][0] - 0x30
         at[0] += 1

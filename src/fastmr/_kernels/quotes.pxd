@@ -1,7 +1,8 @@
 cimport cython
 from libc.stdint cimport uint8_t, uint64_t
+from libc.string cimport memchr
 
-from .bits cimport Span, after
+from .bits cimport Span, after, span
 from .masks cimport Symbols
 from .memory cimport Bytes
 
@@ -31,3 +32,13 @@ cdef inline Span trimmed(Span text) noexcept nogil:
     while text.size and text.data[text.size - 1] in b" \t":
         text.size -= 1
     return text
+
+
+cdef inline bint strip_simple_quotes(Span* text) noexcept nogil:
+    """False for a field that needs more care than taking a quote off each end."""
+    if text.size == 0 or text.data[0] > 0x22:
+        return True
+    if text.data[0] != b'"' or text.size < 3:
+        return False
+    text[0] = span(text.data + 1, text.size - 2)
+    return memchr(text.data, b'"', text.size + 1) == text.data + text.size

@@ -183,11 +183,13 @@ cdef class Reduced(Fold):
         return 0
 
     cdef int write_answer(self, Answer answer, Bytes out) except -1 nogil:
-        cdef Span first
+        cdef Span first = self.summary.first.view()
         if answer == COUNT or answer == DISTINCT_COUNT:
             return put_integer(out, self.summary.count if answer == COUNT else self.distinct)
         if answer == MEDIAN:
             return self.write_median(out)
+        if answer == EARLIEST and first.size:
+            return self.put_final(out, after(first, 1 + first.data[0]))
         if self.summary.count == 0:
             return out.push(NONE)
         if answer == TOTAL:
@@ -196,10 +198,7 @@ cdef class Reduced(Fold):
             return self.summary.write_mean(out, answer == SINGLE_MEAN)
         if answer == MINIMUM:
             return self.put_final(out, self.summary.least.view())
-        if answer == MAXIMUM:
-            return self.put_final(out, self.summary.most.view())
-        first = self.summary.first.view()
-        return self.put_final(out, after(first, 1 + first.data[0]))
+        return self.put_final(out, self.summary.most.view())
 
     cdef int write_median(self, Bytes out) except -1 nogil:
         cdef Span listed = self.summary.listed.view()

@@ -5,16 +5,17 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memchr
 
 from .batch cimport BATCH, Sink, Stage
-from .bits cimport Span, after, as_bytes, between, find_line_break, likely, read_sized, span
+from .bits cimport Span, after, as_bytes, between, find_line_break, likely, span, unlikely
 from .chunk cimport Chunk
+from .grid cimport Column, Row, cell, column_of, count_alike, field, mark_fields
 from .masks cimport Symbols, blocks_of, count_bits, flatten, set_bit
 from .memory cimport Bytes
 from .numbers cimport (
-    DECIMAL, ENCODED, INTEGER, MISSING, Number, compare, number, parse_integers, parse_number,
-    unparsed, widened,
+    ENCODED, INTEGER, MISSING, Number, number, parse_integers, parse_number, unparsed,
 )
-from .quotes cimport Quotes, trimmed, unquote
-from .values cimport put_object, put_text
+from .quotes cimport Quotes, strip_simple_quotes, trimmed, unquote
+from .readings cimport ValueReader, may_be_number
+from .values cimport put_object
 
 cdef enum:
     WINDOW = 4096
@@ -26,55 +27,6 @@ cdef enum Quoting:
     NO_QUOTES
     WHOLE_FIELD
     RFC_4180
-
-cdef struct Row:
-    const uint8_t* base  # what the positions count from
-    const uint32_t* starts  # of each field, less the gap before it
-    const uint32_t* ends
-    size_t gap, width
-
-cdef struct Column:
-    const uint8_t* base
-    const uint32_t* starts
-    const uint32_t* ends
-    uint32_t gap
-
-
-cdef inline Column column_of(const Row* row, size_t index) noexcept nogil:
-    """The gap before the first field is a line break, not a separator."""
-    return Column(row.base, row.starts + index, row.ends + index, row.gap if index else row.gap > 0)
-
-
-cdef inline Span cell(Column column, size_t at) noexcept nogil:
-    cdef uint32_t start = column.starts[at] + column.gap
-    return span(column.base + start, column.ends[at] - start)
-
-
-cdef inline Span field(const Row* row, size_t index) noexcept nogil:
-    return cell(column_of(row, index), 0)
-
-
-cdef inline size_t count_alike(
-    const uint32_t* last_end, size_t stride, const uint32_t* breaks, size_t step, size_t most
-) noexcept nogil:
-    """How many rows, the first among them, have `stride` ends and `step` adjoining breaks."""
-    cdef size_t rows = 1
-    while step == 1 and rows < most and last_end[rows * stride] == breaks[rows]:
-        rows += 1
-    while step > 1 and rows < most:
-        last_end, breaks = last_end + stride, breaks + step
-        if last_end[0] != breaks[0] or breaks[step - 1] - breaks[0] != step - 1:
-            break
-        rows += 1
-    return rows
-
-
-cdef inline bint made_of(Span text, const char* allowed, size_t count) noexcept nogil:
-    cdef size_t i
-    for i in range(text.size):
-        if memchr(allowed, text.data[i], count) == NULL:
-            return False
-    return text.size > 0
 
 
 @cython.final
@@ -91,12 +43,11 @@ cdef class RowScanner(Stage):
     cdef Quoting quoting
     cdef size_t gap  # the separator's size; 0 for runs of white space
     cdef size_t key, value, least_width, most_width, checked_from
-    cdef bint has_value, numeric, counted, notes
+    cdef bint has_value, counted, notes
     cdef bint misquoted  # in this window, a stray quote may have joined rows
     cdef size_t irregular  # what is left of a RESPITE
-    cdef uint8_t mark
-    cdef int ambiguous_form
-    cdef Bytes missing_marks, missing_numbers, masks, positions, unquoted, encoded
+    cdef ValueReader values
+    cdef Bytes masks, positions, unquoted, encoded
     cdef object fallback
     cdef const uint8_t* chunk_start
     cdef public uint64_t missing
@@ -107,27 +58,14 @@ cdef class RowScanner(Stage):
         self.masks, self.positions, self.unquoted, self.encoded = Bytes(), Bytes(), Bytes(), Bytes()
 
     def use(self, layout, spaces):
-        cdef Number found
-        cdef Bytes text
         separator = layout.sep.encode()
         self.separators = Symbols([separator] if separator else spaces, whole=not separator)
         self.quoting, self.gap = layout.quoting, len(separator)
         self.quotes = Quotes(separator or b" ")
-        self.has_value, self.numeric = layout.value >= 0, layout.numeric
+        self.has_value, self.values = layout.value >= 0, ValueReader(layout)
         self.key, self.value = layout.key[0], max(layout.value, 0)
         self.least_width, most, self.checked_from, self.notes = layout.widths
         self.most_width = most if most >= 0 else MOST_FIELDS + 64
-        self.mark = ord(layout.decimal or ".")
-        self.ambiguous_form = DECIMAL + 3 if layout.sep == ";" and not layout.decimal else ENCODED
-        self.missing_marks, self.missing_numbers = Bytes(), Bytes()
-        for mark in layout.missing:
-            text = Bytes(mark.strip().encode())
-            self.missing_marks.append_sized(text.view())
-            if text.size and (
-                parse_number(text.view(), self.mark, &found)
-                or parse_number(text.view(), b".", &found)
-            ):
-                self.missing_numbers.extend(&found, sizeof(Number))
 
     def scan(self, Chunk chunk not None, fallback):
         cdef Span rest = chunk.text
@@ -240,7 +178,7 @@ cdef class RowScanner(Stage):
         size_t line, bint quoted,
     ) except -1 nogil:
         cdef bint fits = self.least_width <= row.width <= self.most_width and not (
-            self.misquoted or self.missing_numbers.size
+            self.misquoted or self.values.missing_numbers.size
         )
         cdef size_t done = 0, wanted, plain
         while done < rows:
@@ -267,9 +205,10 @@ cdef class RowScanner(Stage):
         cdef Span* keys = self.out.keys + self.out.count
         cdef Number* numbers = self.out.numbers + self.out.count
         cdef Column key = column_of(row, self.key), value = column_of(row, self.value)
-        cdef uint8_t mark = self.mark
-        cdef int64_t ambiguous = self.ambiguous_form
+        cdef uint8_t mark = self.values.mark
+        cdef int64_t ambiguous = self.values.ambiguous_form
         cdef size_t i = 0, at = 0
+        cdef Span text
         if self.has_value:
             if not (quoted or self.irregular):
                 for i in range(rows):
@@ -277,10 +216,16 @@ cdef class RowScanner(Stage):
                 if parse_integers(numbers, rows):
                     return rows
                 i, self.irregular = 0, RESPITE
-            while i < rows and likely(
-                parse_number(cell(value, at), mark, numbers + i) and numbers[i].form != ambiguous
-            ):
-                keys[i] = cell(key, at)
+            while i < rows:
+                keys[i], text = cell(key, at), cell(value, at)
+                if unlikely(text.data[0] <= 0x22):
+                    text = trimmed(text)
+                    if quoted and not strip_simple_quotes(&text):
+                        break
+                if not likely(parse_number(text, mark, numbers + i)):
+                    break
+                if unlikely(numbers[i].form == ambiguous):
+                    break
                 if quoted and not strip_simple_quotes(keys + i):
                     break
                 i, at = i + 1, at + stride
@@ -295,7 +240,7 @@ cdef class RowScanner(Stage):
         return i
 
     cdef int read_odd_row(self, Row row, Span text) except -1 nogil:
-        """A row that is blank, padded, quoted, too wide or too narrow, or has no plain number."""
+        """A row that is blank, oddly quoted, too wide or too narrow, or has no plain number."""
         cdef Span key, value
         cdef Number amount = number(1, INTEGER if self.counted else MISSING)
         cdef size_t column = 0
@@ -315,7 +260,10 @@ cdef class RowScanner(Stage):
             if may_be_number(value) if self.notes else value.size > 0:
                 return self.ask_python(&row, text)
         if self.has_value:
-            if not (self.clean(&row, self.value, &value) and self.read_value(value, &amount)):
+            if not (
+                self.clean(&row, self.value, &value)
+                and self.values.read(value, &amount, self.encoded)
+            ):
                 return self.ask_python(&row, text)
         if key.size == 0 and (amount.form == MISSING or not self.has_value):
             return self.ask_python(&row, text)  # It may hold nothing but empty quotes.
@@ -341,29 +289,6 @@ cdef class RowScanner(Stage):
             out[0] = trimmed(out[0])
             return True
         return self.quoting == WHOLE_FIELD
-
-    cdef int read_value(self, Span text, Number* out) except -1 nogil:
-        cdef const uint8_t* at = self.missing_marks.data
-        cdef const Number* numbers = <const Number*>self.missing_numbers.data
-        cdef Span mark
-        cdef size_t i
-        while at < self.missing_marks.data + self.missing_marks.size:
-            mark = read_sized(&at)
-            if same_letters(mark, text):
-                out.form = MISSING
-                return True
-        if parse_number(text, self.mark, out):
-            for i in range(self.missing_numbers.size // sizeof(Number)):
-                if compare(widened(out[0]), widened(numbers[i])) == 0:
-                    out.form = MISSING
-                    return True
-            return out.form != self.ambiguous_form
-        if self.numeric or made_of(text, b"0123456789+-", 12) and not is_dashed(text):
-            return False
-        out.form = ENCODED
-        self.encoded.size = 0
-        put_text(self.encoded, text)
-        return True
 
     cdef int ask_python(self, const Row* row, Span text) except -1 with gil:
         cdef Span text_of_field
@@ -403,50 +328,3 @@ cdef inline Number as_number(object value):
     if type(value) is int and value.bit_length() < 64:
         return number(value, INTEGER)
     return number(0, ENCODED)
-
-
-cdef void mark_fields(
-    uint64_t* ends, const uint64_t* breaks, uint64_t* starts, size_t blocks, bint runs
-) noexcept nogil:
-    """Turn the separators' mask into one of fields' ends. Runs of them need `starts` too."""
-    cdef uint64_t gaps, after_gaps, carry = 1
-    cdef size_t block
-    for block in range(blocks):
-        gaps = ends[block] | breaks[block]
-        after_gaps = gaps << 1 | carry
-        carry = gaps >> 63
-        starts[block] = ~gaps & after_gaps
-        ends[block] = gaps & ~after_gaps if runs else gaps
-
-
-cdef inline bint strip_simple_quotes(Span* text) noexcept nogil:
-    """False for a field that needs more care than taking a quote off each end."""
-    if text.size == 0 or text.data[0] > 0x22:
-        return True
-    if text.data[0] != b'"' or text.size < 3:
-        return False
-    text[0] = span(text.data + 1, text.size - 2)
-    return memchr(text.data, b'"', text.size + 1) == text.data + text.size
-
-
-cdef inline bint may_be_number(Span text) noexcept nogil:
-    """The bytes beyond ASCII are those of full-width digits."""
-    return made_of(text, b"0123456789+-.,' eE\xef\xbc\x90\x91\x92\x93\x94\x95\x96\x97\x98\x99", 30)
-
-
-cdef inline bint is_dashed(Span text) noexcept nogil:
-    """Such as a date."""
-    return memchr(text.data + 1, b"-", text.size - 1) != NULL
-
-
-cdef inline bint same_letters(Span a, Span b) noexcept nogil:
-    """Equal but for the case of ASCII letters."""
-    cdef size_t i
-    if a.size != b.size:
-        return False
-    for i in range(a.size):
-        if a.data[i] != b.data[i] and not (
-            a.data[i] ^ b.data[i] == 0x20 and b"a" <= a.data[i] | 0x20 <= b"z"
-        ):
-            return False
-    return True

@@ -9,7 +9,8 @@ In a table a long key follows its slot, whose head is 0.
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
 from libc.string cimport memcpy
 
-from .bits cimport Span, int128, likely, load, span, store, unlikely
+from .bits cimport Span, int128, load, span, store, unlikely
+from .hash cimport hash_bytes
 from .memory cimport Bytes
 from .numbers cimport INCOMPARABLE, Exact, Number, add_exactly, compare, exact, widened
 
@@ -40,11 +41,11 @@ cdef struct RangeSlot:
     Number least, most
 
 cdef enum:
-    LIST_ROOM = 40  # The bytes behind it take what a store of eight writes too far.
+    LIST_ROOM = 47
 
 cdef struct ListSlot:
     uint64_t head, tail
-    uint8_t listed[LIST_ROOM + 7]
+    uint8_t listed[LIST_ROOM]
     uint8_t size
 
 ctypedef fused Slot:
@@ -87,6 +88,10 @@ cdef inline bint is_long(uint64_t tail) noexcept nogil:
 cdef inline uint64_t hashed_head(uint64_t head, uint64_t tail) noexcept nogil:
     """A long key's place is no part of its hash."""
     return head & ((tail >> 63) - 1)
+
+
+cdef inline void pack_long_key(uint64_t* slot, Span key, uint64_t seed) noexcept nogil:
+    slot[0], slot[1] = <uint64_t>key.data, 1ULL << 63 | hash_bytes(key, seed) << 16 | key.size
 
 
 cdef inline Span key_of(const uint64_t* slot) noexcept nogil:
@@ -136,12 +141,14 @@ cdef inline bint add_if_alike(Slot* slot, const Slot* new, bint wanted) noexcept
 
 cdef inline bint extend_list(ListSlot* slot, const ListSlot* new) noexcept nogil:
     cdef size_t start = slot.size, size = new.size
-    if unlikely(start + size > LIST_ROOM):
+    cdef uint8_t* out = slot.listed
+    if unlikely(start + max(size, <size_t>8) > LIST_ROOM):
         return False
-    if likely(size <= 8):
-        store(<uint8_t*>slot.listed + start, load(new.listed))
-    else:
-        memcpy(slot.listed + start, new.listed, size)
+    store(out + start, load(new.listed))
+    if unlikely(size > 16):
+        memcpy(out + start, new.listed, size)
+    elif size > 8:
+        store(out + start + size - 8, load(<const uint8_t*>new.listed + size - 8))
     slot.size = <uint8_t>(start + size)
     return True
 

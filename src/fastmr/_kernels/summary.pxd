@@ -15,7 +15,7 @@ cdef enum:
     LISTED = 32
 
 
-cdef int summarise(Bytes out, int needs, Number amount, Span value, Span origin) except -1 nogil
+cdef int summarise(Bytes out, int needs, Number amount, Span value) except -1 nogil
 cdef int compare_values(Span a, Span b, int nan_order) except -2 nogil
 
 

@@ -2,8 +2,9 @@
 
     summary = varint count | sum | least | most | sized origin | first value | list
 
-Only the parts that the job needs are there, and none but the list when the count is 0. The list is
-for Median: see `listed.pxd`. Its numbers come in summaries of their own, and are not counted.
+Only the parts that the job needs are there. With a count of 0 there is no sum, least or most, and
+with an empty origin no first value. First values and the numbers of Median's list (`listed.pxd`)
+set out in summaries of their own, in which they are not counted. A lone 0 is an empty summary.
 """
 
 cimport cython
@@ -24,28 +25,24 @@ NEEDS_SUM, NEEDS_LEAST, NEEDS_MOST, NEEDS_FIRST = SUM, LEAST, MOST, FIRST
 NEEDS_DISTINCT, NEEDS_LISTED = DISTINCT, LISTED
 
 
-cdef int summarise(Bytes out, int needs, Number amount, Span value, Span origin) except -1 nogil:
-    """Write the summary of one pair. A number that is to be LISTED goes with no other need."""
+cdef int summarise(Bytes out, int needs, Number amount, Span value) except -1 nogil:
+    """Write the summary of one pair, but for its first value. If it is LISTED, it is only that."""
+    cdef bint counted = amount.form != MISSING and not needs & LISTED
     cdef int bit
-    out.push(amount.form != MISSING and needs != LISTED)
-    if amount.form == MISSING:
-        return 0
-    if needs == LISTED and amount.form == ENCODED:
-        out.push(OTHER)
-        return out.append(value)
-    if needs == LISTED:
-        return out.end_at(put_listed(out.reserve(16), amount))
-    for bit in range(3):
+    out.push(counted)
+    for bit in range(3 * counted):
         if needs & SUM << bit:  # then LEAST, then MOST
             if amount.form == ENCODED:
                 out.append(value)
             else:
                 put_exact(out, widened(amount))
     if needs & FIRST:
-        out.append_sized(origin)
-        if amount.form == ENCODED:
-            return out.append(value)
-        put_rounded(out, widened(amount))
+        out.push(0)
+    if needs & LISTED and amount.form == ENCODED:
+        out.push(OTHER)
+        out.append(value)
+    elif needs & LISTED and amount.form != MISSING:
+        out.end_at(put_listed(out.reserve(16), amount))
     return 0
 
 
@@ -61,6 +58,7 @@ cdef class Summary:
         cdef const uint8_t* at = summary.data
         cdef uint64_t count = read_varint(&at)
         cdef int parts = self.needs if count else 0
+        cdef const uint8_t* end = summary.data + summary.size
         cdef const uint8_t* first
         cdef Span origin
         self.count += count
@@ -70,14 +68,15 @@ cdef class Summary:
             keep_extreme(self.least, read_value(&at), -1)
         if parts & MOST:
             keep_extreme(self.most, read_value(&at), 1)
-        if parts & FIRST:
+        if self.needs & FIRST and at < end:
             first = at
             origin = read_sized(&at)
-            read_value(&at)
-            if self.first.size == 0 or precedes(origin, origin_of(self.first.view())):
-                self.first.assign(between(first, at))
+            if origin.size:
+                read_value(&at)
+                if self.first.size == 0 or precedes(origin, origin_of(self.first.view())):
+                    self.first.assign(between(first, at))
         if self.needs & LISTED:
-            self.listed.append(between(at, summary.data + summary.size))
+            self.listed.append(between(at, end))
         return 0
 
     cdef int add(self, Span value) except -1 nogil:
@@ -110,6 +109,8 @@ cdef class Summary:
         out.append(self.least.view())
         out.append(self.most.view())
         out.append(self.first.view())
+        if self.needs & FIRST and self.first.size == 0:
+            out.push(0)
         return out.append(self.listed.view())
 
     cdef int write_sum(self, Bytes out) except -1 nogil:

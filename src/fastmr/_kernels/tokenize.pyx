@@ -1,11 +1,11 @@
-"""Cut text into words, and join words into n-grams."""
+"""Cut text into words and words into characters, and join either into n-grams."""
 
 cimport cython
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memmove
 
 from .batch cimport BATCH, Batch, Sink, Stage
-from .bits cimport Span, between, find_line_break, low_bits, span
+from .bits cimport Span, after, between, find_line_break, low_bits, span
 from .chunk cimport Chunk
 from .masks cimport Symbols, blocks_of, flatten
 from .memory cimport Bytes
@@ -86,6 +86,23 @@ cdef class WordScanner(Stage):
             self.line += find_line_break(gap) < gap.size
             self.out.numbers[i].digits = self.line
             self.last_end = self.out.keys[i].data + self.out.keys[i].size
+
+
+@cython.final
+cdef class Characters(Stage):
+    """Makes each character of a key a key, with the same number."""
+
+    cdef int take(self, Batch batch) except -1 nogil:
+        cdef Span word
+        cdef size_t size, i
+        for i in range(batch.count):
+            word = batch.keys[i]
+            while word.size:
+                size = 1 + (word.data[0] >= 0xC0) + (word.data[0] >= 0xE0) + (word.data[0] >= 0xF0)
+                size = min(size, word.size)
+                self.out.add(span(word.data, size), batch.numbers[i], word)
+                word = after(word, size)
+        return self.out.send()
 
 
 @cython.final

@@ -1,4 +1,4 @@
-"""The hash tables of a map task. Median and CountDistinct each have theirs beside the summaries."""
+"""The hash tables of a map task. First, Median and CountDistinct each have their own."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class Tables:
         self._settings, self._shared = settings._replace(memory=settings.memory // count), shared
         self._combiners: dict[int, _core.Combiner] = {}
 
-    def combiner(self, needs: int, sink: _core.Sink, origin: _core.Origin) -> _core.Combiner:
+    def combiner(self, needs: int, sink: _core.Sink) -> _core.Combiner:
         settings, shared = self._settings, self._shared
         if shared is None:
             limit, partitions = settings.only_table, None
@@ -35,8 +35,11 @@ class Tables:
                 new = _core.Partitions(needs, settings.partitions, settings.partition_table)
                 shared[needs] = Shared(new, iter(range(new.count)))
             limit, partitions = settings.private_table, shared[needs].partitions
-        self._combiners[needs] = _core.Combiner(sink, needs, origin, limit, partitions)
+        self._combiners[needs] = _core.Combiner(sink, needs, limit, partitions)
         return self._combiners[needs]
+
+    def firsts(self, sink: _core.Sink, origin: _core.Origin) -> _core.Firsts:
+        return _core.Firsts(sink, origin, self._settings.only_table)
 
     def share(self) -> None:
         for combiner in self._combiners.values():

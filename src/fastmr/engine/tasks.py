@@ -131,11 +131,12 @@ class MapTask(Task):
         self._tables = tables = Tables(len(parts), settings, shared)
 
         def branch(needs: int) -> _core.Sink:
-            if needs != _core.NEEDS_DISTINCT:
-                return tables.combiner(needs, spelled, self._origin())
+            if needs == _core.NEEDS_FIRST:
+                return tables.firsts(spelled, self._origin())
+            if needs != _core.NEEDS_DISTINCT:  # Its summaries leave room for a first value.
+                return tables.combiner(needs | aggregate.kept & _core.NEEDS_FIRST, spelled)
             distinct = self._spelling(_core.DistinctKeys(self.sorter), counted=False)
-            pairs = tables.combiner(needs, _core.PairUnpacker(distinct), self._origin())
-            return _core.PairPacker(pairs)
+            return _core.PairPacker(tables.combiner(needs, _core.PairUnpacker(distinct)))
 
         return reduce(_core.Fork, map(branch, parts))
 

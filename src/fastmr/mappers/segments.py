@@ -22,13 +22,13 @@ class Segmenting(Calling):
     def __init__(self, words: Words, emitter: _core.Emitter, ledger: Ledger) -> None:
         super().__init__(emitter, ledger, Reader(), "the segmenter")
         self._words = words
-        self._segment: Callable[[str], Iterable[str]] = iter
-        if words.segment == "chinese":
+        self._segment: Callable[[str], Iterable[str]]
+        if callable(words.segment):
+            self._segment = words.segment
+        else:
             with needs_extra("chinese", "Chinese words"):
                 import rjieba
             self._segment = rjieba.cut
-        elif callable(words.segment):
-            self._segment = words.segment
         if words.delimiters is not None:
             self._between = re.compile("[^" + re.escape(words.delimiters + "\n") + "]+")
 

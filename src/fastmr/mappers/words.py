@@ -58,7 +58,7 @@ class Words(Mapper):
 
     @property
     def native(self) -> bool:
-        return self.segment is None
+        return self.segment in (None, "characters")
 
     def tidied(self, word: str) -> str:
         if self.lower:
@@ -86,15 +86,20 @@ class Words(Mapper):
         )
 
     def start(self, sink: _core.Sink, demand: Demand, ledger: Ledger) -> Mapping:
-        if self.segment is not None:
+        if not self.native:
             from fastmr.mappers.segments import Segmenting
 
             return Segmenting(self, demand.emitter(sink), ledger)
+        last: _core.Stage | None = None
+        if self.ngram > 1:
+            last = _core.Ngrams(sink, self.ngram)
+            sink = self._respeller(last, False) or last
+        if self.segment:
+            characters = _core.Characters(sink)
+            last = last or characters
+            # Whole words are composed first, since that may make one character of several.
+            sink = Words(self.delimiters)._respeller(characters, False) or characters
         delimiters = spelling.SPACE_SEQUENCES
         if self.delimiters is not None:
             delimiters = tuple(delimiter.encode() for delimiter in self.delimiters)
-        if self.ngram == 1:
-            return Scanning(_core.WordScanner(sink, delimiters), ledger)
-        ngrams = _core.Ngrams(sink, self.ngram)
-        scanner = _core.WordScanner(self._respeller(ngrams, False) or ngrams, delimiters, True)
-        return Scanning(scanner, ledger, last=ngrams)
+        return Scanning(_core.WordScanner(sink, delimiters, self.ngram > 1), ledger, last)

@@ -1,0 +1,84 @@
+"""What the field of a value says: a number, text, or that the value is missing."""
+
+cimport cython
+from libc.string cimport memchr
+
+from .bits cimport read_sized
+from .numbers cimport DECIMAL, ENCODED, MISSING, compare, parse_number, widened
+from .values cimport put_text
+
+
+@cython.final
+cdef class ValueReader:
+    """Reads the values of tables with this layout."""
+
+    def __init__(self, layout):
+        cdef Number found
+        cdef Bytes text
+        self.numeric = layout.numeric
+        self.mark = ord(layout.decimal or ".")
+        self.ambiguous_form = DECIMAL + 3 if layout.sep == ";" and not layout.decimal else ENCODED
+        self.missing_marks, self.missing_numbers = Bytes(), Bytes()
+        for mark in layout.missing:
+            text = Bytes(mark.strip().encode())
+            self.missing_marks.append_sized(text.view())
+            if text.size and (
+                parse_number(text.view(), self.mark, &found)
+                or parse_number(text.view(), b".", &found)
+            ):
+                self.missing_numbers.extend(&found, sizeof(Number))
+
+    cdef int read(self, Span text, Number* out, Bytes encoded) except -1 nogil:
+        """False if Python must decide. Text is put into `encoded`."""
+        cdef const uint8_t* at = self.missing_marks.data
+        cdef const Number* numbers = <const Number*>self.missing_numbers.data
+        cdef Span mark
+        cdef size_t i
+        while at < self.missing_marks.data + self.missing_marks.size:
+            mark = read_sized(&at)
+            if same_letters(mark, text):
+                out.form = MISSING
+                return True
+        if parse_number(text, self.mark, out):
+            for i in range(self.missing_numbers.size // sizeof(Number)):
+                if compare(widened(out[0]), widened(numbers[i])) == 0:
+                    out.form = MISSING
+                    return True
+            return out.form != self.ambiguous_form
+        if self.numeric or made_of(text, b"0123456789+-", 12) and not is_dashed(text):
+            return False
+        out.form = ENCODED
+        encoded.size = 0
+        put_text(encoded, text)
+        return True
+
+
+cdef inline bint made_of(Span text, const char* allowed, size_t count) noexcept nogil:
+    cdef size_t i
+    for i in range(text.size):
+        if memchr(allowed, text.data[i], count) == NULL:
+            return False
+    return text.size > 0
+
+
+cdef bint may_be_number(Span text) noexcept nogil:
+    """The bytes beyond ASCII are those of full-width digits."""
+    return made_of(text, b"0123456789+-.,' eE\xef\xbc\x90\x91\x92\x93\x94\x95\x96\x97\x98\x99", 30)
+
+
+cdef inline bint is_dashed(Span text) noexcept nogil:
+    """Such as a date."""
+    return memchr(text.data + 1, b"-", text.size - 1) != NULL
+
+
+cdef inline bint same_letters(Span a, Span b) noexcept nogil:
+    """Equal but for the case of ASCII letters."""
+    cdef size_t i
+    if a.size != b.size:
+        return False
+    for i in range(a.size):
+        if a.data[i] != b.data[i] and not (
+            a.data[i] ^ b.data[i] == 0x20 and b"a" <= a.data[i] | 0x20 <= b"z"
+        ):
+            return False
+    return True
