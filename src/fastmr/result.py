@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from fastmr import _core
 from fastmr.engine import views
 from fastmr.engine.dataset import Dataset
+from fastmr.engine.runs import free
 from fastmr.engine.progress import Progress
 from fastmr.engine.releasing import releasing
 from fastmr.errors import FastmrError, JobError, excerpt
@@ -73,7 +74,9 @@ class Result:
         """Free the runs. Results that were made from this one stay open."""
         if self._open_data is not None and self._open_data.length is not None:
             self._ledger.counters = self.counters
+        stores = self._open_data.stores() if self._open_data is not None else []
         self._open_data = None
+        free(stores)
 
     @property
     def counters(self) -> Counter[str]:

@@ -58,6 +58,7 @@ def run(
         result.write(output, arguments.parts, arguments.overwrite, lines=lines)
     if arguments.stats:
         show_counters(result.counters)
+    result.close()
 
 
 def _check(arguments: Namespace, output: str) -> None:

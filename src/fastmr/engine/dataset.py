@@ -49,6 +49,9 @@ class Dataset:
             self.length = sum(self.each(count_pairs, self.sections()))
         return self.length
 
+    def stores(self) -> list[_core.Store]:
+        return list({run.store for run in self.runs})
+
     def within(self, memory: int) -> Dataset:
         """The same runs, to be read with only so much memory."""
         from copy import copy

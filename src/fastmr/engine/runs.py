@@ -6,10 +6,11 @@ import errno
 import os
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import ClassVar
 
-from fastmr import _core, system
-from fastmr.engine.settings import Settings
+from fastmr import _core, system, threads
+from fastmr.engine.settings import MB, Settings
 from fastmr.errors import FastmrError, harmless
 from fastmr.ledger import Ledger
 from fastmr.tuples import NamedTuple
@@ -21,8 +22,19 @@ class Scratch(_core.FileStore):
     def __del__(self, close: object = os.close) -> None:  # `os` may be gone at exit.
         close(self.descriptor)  # type: ignore[operator]
 
+    def is_large(self) -> bool:
+        return os.fstat(self.descriptor).st_size > 16 * MB
+
     def read(self, offset: int, size: int) -> bytes:
         return os.pread(self.descriptor, size, offset)
+
+
+def free(stores: list[_core.Store]) -> None:
+    """Empty the list. Closing a large spill file takes the system long, so threads share that."""
+    held = [[store] for store in stores if isinstance(store, Scratch) and store.is_large()]
+    stores.clear()
+    with suppress(MemoryError):  # Without threads, as while Python exits, they go with `held`.
+        threads.each(list.clear, held, system.usable_processors())
 
 
 class Resident(_core.MemoryStore):
