@@ -12,6 +12,7 @@ from fastmr import system, threads
 from fastmr.engine.dataset import Dataset
 from fastmr.engine.feed import Feed
 from fastmr.engine.progress import Progress
+from fastmr.engine.runs import free
 from fastmr.engine.schedule import gather, in_threads
 from fastmr.engine.settings import Settings
 from fastmr.errors import FastmrError, excerpt, harmless
@@ -121,7 +122,10 @@ class _Run:
         counters["BYTES_READ"] = sum(split.size for split in splits)
         self._progress.phase("mapping", counters["BYTES_READ"])
         if self._job.parts:
-            parts = self._reduce(self._map(splits), folder)
+            data = self._map(splits)
+            parts, stores = self._reduce(data, folder), data.stores()
+            del data
+            free(stores)
         else:
             with self._ledger.timing("MAP"):
                 parts = _in_turns(partial(self._map_only, folder), splits, self._settings.workers)
