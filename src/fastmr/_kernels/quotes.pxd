@@ -34,6 +34,11 @@ cdef inline Span trimmed(Span text) noexcept nogil:
     return text
 
 
+cdef inline bint is_bare(Span text) noexcept nogil:
+    """Neither empty, padded nor quoted."""
+    return text.size > 0 and text.data[0] > 0x22 and text.data[text.size - 1] > 0x20
+
+
 cdef inline bint strip_simple_quotes(Span* text) noexcept nogil:
     """False for a field that needs more care than taking a quote off each end."""
     if text.size == 0 or text.data[0] > 0x22:

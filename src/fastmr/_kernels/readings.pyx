@@ -39,7 +39,7 @@ cdef class ValueReader:
             if same_letters(mark, text):
                 out.form = MISSING
                 return True
-        if parse_number(text, self.mark, out):
+        if text.data[0] <= b"9" and parse_number(text, self.mark, out):
             for i in range(self.missing_numbers.size // sizeof(Number)):
                 if compare(widened(out[0]), widened(numbers[i])) == 0:
                     out.form = MISSING

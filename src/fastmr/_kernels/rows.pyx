@@ -13,7 +13,7 @@ from .memory cimport Bytes
 from .numbers cimport (
     ENCODED, INTEGER, MISSING, Number, number, parse_integers, parse_number, unparsed,
 )
-from .quotes cimport Quotes, strip_simple_quotes, trimmed, unquote
+from .quotes cimport Quotes, is_bare, strip_simple_quotes, trimmed, unquote
 from .readings cimport ValueReader, may_be_number
 from .values cimport put_object
 
@@ -187,6 +187,8 @@ cdef class RowScanner(Stage):
             self.out.count += plain
             if self.out.count == BATCH:
                 self.out.send()
+            elif plain == 0 and fits and self.has_value and not self.values.numeric:
+                plain = self.read_rows_of_text(&row, stride, wanted)
             row.ends += plain * stride
             row.starts += plain * stride
             done += plain
@@ -238,6 +240,24 @@ cdef class RowScanner(Stage):
                     break
                 i, at = i + 1, at + stride
         return i
+
+    cdef Py_ssize_t read_rows_of_text(
+        self, const Row* row, size_t stride, size_t rows
+    ) except -1 nogil:
+        """Rows whose values need not be numbers, up to the first with padding or quotes."""
+        cdef Column keys = column_of(row, self.key), values = column_of(row, self.value)
+        cdef Span key, value
+        cdef Number amount
+        cdef size_t i
+        for i in range(rows):
+            key, value = cell(keys, i * stride), cell(values, i * stride)
+            if not (
+                is_bare(key) and is_bare(value) and self.values.read(value, &amount, self.encoded)
+            ):
+                return i
+            self.missing += amount.form == MISSING
+            self.out.add_copy(key, amount, self.encoded.view())
+        return rows
 
     cdef int read_odd_row(self, Row row, Span text) except -1 nogil:
         """A row that is blank, oddly quoted, too wide or too narrow, or has no plain number."""
