@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from fastmr import _core
 from fastmr.engine import views
 from fastmr.engine.dataset import Dataset
-from fastmr.engine.runs import free
 from fastmr.engine.progress import Progress
 from fastmr.engine.releasing import releasing
+from fastmr.engine.runs import free
 from fastmr.errors import FastmrError, JobError, excerpt
 from fastmr.inputs.splits import Source
 from fastmr.ledger import Ledger
