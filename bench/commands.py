@@ -46,6 +46,7 @@ def _fastmr(task: Task) -> list[str]:
         "-o": task.out,
         "--lower": task.tidy,
         "--strip-punctuation": task.tidy,
+        "--segment": task.layout == "characters" and "characters",
         "--encoding": task.encoding,
         "--ranked": task.ranked,
         "--top": task.top,

@@ -120,6 +120,20 @@ def prices(rng: Generator, size: int) -> Blocks:
         yield _lines(_pick(rng, keys), "\t", _pick(rng, values))
 
 
+def attributes(rng: Generator, size: int) -> Blocks:
+    """Each key always has the same value, so peers that take any one agree on the first."""
+    rows = _join(_strings(rng, rng.integers(6, 15, NAMES)), "\t", _text_of(np.arange(NAMES)))
+    while True:
+        yield _lines(_pick(rng, rows))
+
+
+def visits(rng: Generator, size: int) -> Blocks:
+    """Zipf-distributed pages, each line with one of many visitors. Few lines repeat."""
+    visitors = _strings(rng, np.full(4 * VISITORS, 10), string.ascii_letters)
+    while True:
+        yield _lines("/page/", _text_of(rng.zipf(1.3, ROWS) % NAMES), "\t", _pick(rng, visitors))
+
+
 def weather(rng: Generator, size: int) -> Blocks:
     """The One Billion Row Challenge's lines, with its limit of 10,000 stations."""
     stations = _strings(rng, rng.integers(3, 25, NAMES), string.ascii_letters)
@@ -136,6 +150,13 @@ def quoted(rng: Generator, size: int) -> Blocks:
     yield b"name,score,note\n"
     while True:
         yield _lines(_pick(rng, names), ",", _integers(rng, 101), ",", _pick(rng, notes))
+
+
+def all_quoted(rng: Generator, size: int) -> Blocks:
+    """CSV in which even the numbers have quotes."""
+    names = _strings(rng, rng.integers(6, 15, NAMES), string.ascii_letters)
+    while True:
+        yield _lines('"', _pick(rng, names), '","', _integers(rng, 1000), '"')
 
 
 def wide(rng: Generator, size: int) -> Blocks:

@@ -6,12 +6,12 @@ from typing import NamedTuple
 class Task(NamedTuple):
     """Engines get these fields as a plain namespace, so that they need not import `typing`."""
 
-    # One of wordcount, number, count, average, total, median, spread (minimum, mean and
-    # maximum), sort, sessions and copy (Streaming with `cat`).
+    # One of wordcount, number, count, average, total, median, first, distinct, spread (minimum,
+    # mean and maximum), sort, sessions and copy (Streaming with `cat`).
     job: str
 
     # How to find keys and values.
-    layout: str = "table"  # Or words, lines, json, regex.
+    layout: str = "table"  # Or words, characters, lines, json, regex.
     key: int | str = 0  # A column from 0, a dotted path or a group of `pattern`.
     value: int | str = 1
     sep: str = "\t"
@@ -20,6 +20,7 @@ class Task(NamedTuple):
     header: bool = False
     crlf: bool = False
     decimals: bool = False
+    texts: bool = False  # The values are no numbers.
     pattern: str = ""
     tabs: bool = False  # Tabs separate words too.
     tidy: bool = False  # Words are lowered and lose their punctuation.

@@ -86,6 +86,13 @@ def by_workers(workload: Workload) -> Workload:
     return Workload(workload.title, entrants, [Faster(1.8, names[1]), Serial(0.05, names[1])], True)
 
 
+def enlarged(workload: Workload) -> Workload:
+    """With ten times the input, so that starting Python hardly counts."""
+    ours = workload.entrants[0]
+    entrant = ours._replace(data=ours.data._replace(size=10 * ours.data.size))
+    return Workload(f"{workload.title}, large", [entrant], [])
+
+
 def by_size(title: str, engine: Engine) -> Workload:
     sizes = (5 * GB, 500 * MB, 10 * MB, 2 * KB)
     entrants = [Entrant(show_size(n), engine, WORDS, PROSE._replace(size=n)) for n in sizes]
@@ -111,11 +118,13 @@ def on_own_file(path: Path, job: str) -> Workload:
 
 WORDS, AVERAGE, TOTAL = Task("wordcount", "words"), Task("average"), Task("total")
 SORT = Task("sort", "lines")
+REGEX = Task("total", "regex", 1, 2, pattern=r'"GET ([^ ]+) [^ ]+ 200 ([0-9]+)')
 SOURCE_WORDS = WORDS._replace(tabs=True)
 
 PROSE = Input(shapes.prose, 500 * MB, ".txt")
 SOURCE = Input(shapes.source, 500 * MB, ".txt")
 TOTALS = Input(shapes.totals, 500 * MB)
+LOG = Input(shapes.log, 500 * MB, ".log")
 RECORDS = Input(shapes.records, 1 * GB, ".txt")
 
 
@@ -132,7 +141,7 @@ HEADLINE = {
     "source": race("words, source code", SOURCE, SOURCE_WORDS, Faster(3), Lighter()),
     "average": race("average", Input(shapes.scores, 500 * MB), AVERAGE, Faster(4), Lighter()),
     "total": race("total, 5M keys", TOTALS, TOTAL, Faster(2.5), Lighter()),
-    "log": race("count a log field", Input(shapes.log, 500 * MB, ".log"),
+    "log": race("count a log field", LOG,
                 Task("count", key=6, value=-1, sep=" ", columns=10), Faster(3)),
     "sort": race("sort in 256 MB", RECORDS, SORT._replace(memory=256), Faster(4),
                  peers=[GNU_SORT, DUCKDB]),
@@ -154,7 +163,11 @@ FEATURES = {
     "decimals": race("total of decimals", sample(shapes.prices), TOTAL._replace(decimals=True)),
     "quoted": race("quoted CSV", sample(shapes.quoted, ".csv"),
                    TOTAL._replace(sep=",", columns=3, csv=True, header=True)),
+    "all-quoted": race("CSV, all quoted", sample(shapes.all_quoted, ".csv"),
+                       TOTAL._replace(sep=",", csv=True)),
     "gzip": bound_by(ISAL, "gzip input", sample(shapes.scores, ".tsv.gz"), AVERAGE),
+    "gzip-large": bound_by(ISAL, "gzip input, large", Input(shapes.scores, 500 * MB, ".tsv.gz"),
+                           AVERAGE),
     # DuckDB reads GBK only through an extension that it has to download.
     "gbk": bound_by(CODEC, "GBK input", sample(shapes.scores_gbk),
                     AVERAGE._replace(encoding="gbk"), peers=[POLARS, CLICKHOUSE]),
@@ -163,12 +176,17 @@ FEATURES = {
     "small-files": race("10,000 small files", sample(shapes.prose, ".txt", 10_000), WORDS),
     "json": bound_by(MSGSPEC, "JSON Lines", sample(shapes.events, ".jsonl"),
                      Task("total", "json", "user.name", "amount"), ours=API),
-    "regex": bound_by(RE, "regular expression", sample(shapes.log, ".log"),
-                      Task("total", "regex", 1, 2, pattern=r'"GET ([^ ]+) [^ ]+ 200 ([0-9]+)'),
-                      ours=API),
+    "regex": bound_by(RE, "regular expression", sample(shapes.log, ".log"), REGEX, ours=API),
+    "regex-large": bound_by(RE, "regular expression, large", LOG, REGEX, ours=API),
     "1brc": race("min, mean and max", sample(shapes.weather, ".txt"),
                  Task("spread", sep=";", decimals=True), ours=API),
     "median": race("median", sample(shapes.scores), Task("median"), ours=API),
+    "median-decimals": race("median of decimals", sample(shapes.prices),
+                            Task("median", decimals=True), ours=API),
+    "first": race("first value", sample(shapes.attributes), Task("first"), ours=API),
+    "distinct": race("distinct scores", sample(shapes.scores), Task("distinct"), ours=API),
+    "visitors": race("distinct visitors", sample(shapes.visits), Task("distinct", texts=True),
+                     ours=API),
     "crlf": race("CRLF line ends", sample(shapes.scores_crlf), AVERAGE._replace(crlf=True)),
     "wide": race("wide rows", sample(shapes.wide),
                  TOTAL._replace(key=10, value=31, columns=shapes.WIDE_COLUMNS)),
@@ -179,6 +197,8 @@ FEATURES = {
     "unique": race("all keys unique", sample(shapes.unique), TOTAL),
     "hot": race("one hot key", sample(shapes.hot), TOTAL),
     "chinese": race("words, Chinese", sample(shapes.chinese, ".txt"), WORDS),
+    "characters": race("characters, Chinese", sample(shapes.chinese, ".txt"),
+                       Task("wordcount", "characters")),
     "cold": race("words, cold cache", PROSE, WORDS._replace(cold=True)),
     "spill": race("total in 256 MB", TOTALS, TOTAL._replace(memory=256), peers=[DUCKDB]),
     **{
@@ -210,7 +230,8 @@ MEMORY = {
 
 SCALING = {
     **{f"workers-{name}": by_workers(HEADLINE[name]) for name in HEADLINE if name != "tiny"},
-    "workers-large": by_workers(race("words, prose, large", PROSE._replace(size=5 * GB), WORDS)),
+    **{f"workers-large-{name}": by_workers(enlarged(HEADLINE[name]))
+       for name in ("prose", "average", "log")},
     "growth-api": by_size("words, API", API),
     "growth-cli": by_size("words, command line", COMMAND_LINE),
 }

@@ -11,6 +11,8 @@ AGGREGATES = {
     "average": "avg(v) AS r",
     "total": "sum(v) AS r",
     "median": "quantileExactInclusive(0.5)(v) AS r",
+    "first": "any(v) AS r",
+    "distinct": "uniqExact(v) AS r",
     "spread": "min(v), avg(v), max(v)",
 }
 FORMATS = {
@@ -46,12 +48,14 @@ def run(task):
 
 
 def _pairs(task, path):
-    number = "Float64" if task.decimals else "Int64"
+    number = "String" if task.texts else "Float64" if task.decimals else "Int64"
     lines = f"file({_text(path)}, LineAsString)"
     if task.layout == "lines":
         return f"SELECT line AS k FROM {lines}"
     if task.layout == "words":
         return f"SELECT arrayJoin(splitByWhitespace(line)) AS k FROM {lines}"
+    if task.layout == "characters":
+        return f"SELECT arrayJoin(ngrams(replaceAll(line, ' ', ''), 1)) AS k FROM {lines}"
     if task.layout == "regex":
         found = f"SELECT extractGroups(line, {_text(task.pattern)}) AS m FROM {lines}"
         return f"SELECT m[1] AS k, to{number}(m[2]) AS v FROM ({found}) WHERE notEmpty(m)"

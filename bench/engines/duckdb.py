@@ -11,6 +11,8 @@ AGGREGATES = {
     "average": "avg(v) AS r",
     "total": "sum(v) AS r",
     "median": "median(v) AS r",
+    "first": "first(v) AS r",
+    "distinct": "count(DISTINCT v) AS r",
     "spread": "min(v), avg(v), max(v)",
 }
 TIDY = f"regexp_replace(lower(k), '{sql.PUNCTUATION}', '', 'g')"
@@ -38,13 +40,15 @@ def run(task):
 
 
 def _pairs(task, path):
-    number = "DOUBLE" if task.decimals else "BIGINT"
+    number = "VARCHAR" if task.texts else "DOUBLE" if task.decimals else "BIGINT"
     lines = _read_csv(path, {"line": "VARCHAR"}, "\x01")
     if task.layout == "lines":
         return f"SELECT coalesce(line, '') AS k FROM {lines}"
     if task.layout == "words":
         line = "replace(line, '\t', ' ')" if task.tabs else "line"
         return f"FROM (SELECT unnest(string_split({line}, ' ')) AS k FROM {lines}) WHERE k <> ''"
+    if task.layout == "characters":
+        return f"FROM (SELECT unnest(string_split(line, '')) AS k FROM {lines}) WHERE k <> ' '"
     if task.layout == "regex":
         found = f"SELECT regexp_extract(line, {_text(task.pattern)}, ['k', 'v']) AS m FROM {lines}"
         return f"SELECT m.k AS k, m.v::{number} AS v FROM ({found}) WHERE m.k <> ''"

@@ -12,6 +12,8 @@ REDUCERS = {
     "average": fm.Mean,
     "total": fm.Sum,
     "median": fm.Median,
+    "first": fm.First,
+    "distinct": fm.CountDistinct,
     "spread": lambda: (fm.Min(), fm.Mean(), fm.Max()),
 }
 

@@ -15,6 +15,8 @@ AGGREGATES = {
     "average": [V.mean()],
     "total": [V.sum()],
     "median": [V.median()],
+    "first": [V.first()],
+    "distinct": [V.n_unique()],
     "spread": [V.min().alias("min"), V.mean(), V.max().alias("max")],
 }
 COMPRESSION = {
@@ -59,7 +61,7 @@ def _query(task):
 
 
 def _pairs(task, path):
-    number = pl.Float64 if task.decimals else pl.Int64
+    number = pl.String if task.texts else pl.Float64 if task.decimals else pl.Int64
     if task.layout == "table":
         return _table(task, path, number)
     if task.layout == "json":
@@ -72,6 +74,8 @@ def _pairs(task, path):
     if task.layout == "words":
         line = K.str.replace_all("\t", " ", literal=True) if task.tabs else K
         return lines.select(line.str.split(" ").explode()).filter(K != "")
+    if task.layout == "characters":
+        return lines.select(K.str.split("").explode()).filter(K != " ")
     if task.layout == "regex":
         groups = lines.select(K.str.extract_groups(task.pattern)).unnest("k")
         return groups.select(k="1", v=pl.col("2").cast(number)).drop_nulls()
