@@ -1,6 +1,8 @@
 """Runs, descriptors, threads and memory are given back, with no help from the cycle collector."""
 
 import gc
+import subprocess
+import sys
 
 import pytest
 from trials import TINY, files_open_in, linux_only, python, table, unsanitized
@@ -105,3 +107,24 @@ def test_2000_rounds_stay_level(save, tmp_path):
     before, after = (list(map(int, s.split())) for s in python(ROUNDS, cwd=tmp_path).splitlines())
     assert after[:2] == before[:2]
     assert after[2] - before[2] < 100 and after[3] - before[3] < 4 << 20
+
+
+CLOSED_AT_EXIT = """
+import gc, sys, fastmr as fm
+
+def pairs():
+    with fm.Job(fm.Lines()).run(sys.argv[1], memory="32MB", workers=2) as result:
+        yield from result
+
+held = [pairs()]
+print(next(held[0])[0][:5])
+"""
+
+
+@pytest.mark.parametrize("ending", ["", "gc.collect(); held.append(held); del held"])
+def test_a_result_that_is_closed_while_python_exits(ending, save):
+    """By then no thread can start to close large spill files, and modules are half gone."""
+    path = save("".join(f"{n:05}{'x' * 1000}\n" for n in range(80_000)))
+    command = [sys.executable, "-c", CLOSED_AT_EXIT + ending, path]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert (done.stdout, done.stderr) == ("00000\n", "")

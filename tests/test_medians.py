@@ -18,6 +18,7 @@ SHAPES = {
     "few different": lambda pick, n: str(pick(5)),
     "all equal": lambda pick, n: "7",
     "two far apart": lambda pick, n: str(10**15 * (n % 2)),
+    "two clusters": lambda pick, n: str(10**12 * (n % 2) + pick(10**6)),
     "rising": lambda pick, n: str(n),
     "falling": lambda pick, n: str(-n),
     "both signs": lambda pick, n: f"{pick(-(10**6), 10**6) / 100:.2f}",

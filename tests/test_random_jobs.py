@@ -217,6 +217,7 @@ def test_numbers_of_any_type_sort_exactly(values):
         ([math.inf, -math.inf], fm.Sum(), math.nan),
         ([1.0, math.nan], fm.Mean(), math.nan),
         ([1.0, math.nan, 2.0], fm.Median(), math.nan),
+        ([1, Decimal("sNaN"), Decimal("NaN"), 2], fm.Median(), math.nan),
         ([1e308, 1e308, -1e308], fm.Sum(), 1e308),
         ([76, 77, 77], fm.Mean("float32"), 76.666664),
         ([3.0, 3], fm.Min(), 3),

@@ -33,7 +33,8 @@ from fastmr._kernels.values cimport put_exact
 from os import urandom
 
 cdef enum:
-    # Slots wait for a partition in parcels, so that its lock is seldom taken.
+    # Slots wait for a partition in parcels, so that its lock is seldom taken. They take no
+    # more memory than the private table.
     LARGEST_PARCEL = 1024
     SMALLEST_PARCEL = 256
     WAITING_SLOTS = 16 << 10
@@ -163,7 +164,7 @@ cdef class Combiner(Stage):
     cdef Partitions partitions
     cdef bint shared
     cdef PyObject* spare
-    cdef size_t parcel_size, stride
+    cdef size_t parcel_size, stride, waiting_room
     cdef Bytes parcels, parcel_sizes, waiting_keys
 
     def __init__(self, Sink sink, int needs, size_t limit, Partitions partitions):
@@ -181,12 +182,14 @@ cdef class Combiner(Stage):
             self.parcel_size = min(
                 max(WAITING_SLOTS // partitions.count, <size_t>SMALLEST_PARCEL),
                 <size_t>LARGEST_PARCEL,
+                limit // (4 * partitions.count * self.slot_size) + 1,
             )
+            self.waiting_room = min(<size_t>WAITING_KEYS, limit // 4 + 1)
             # Parcels that start a power of two apart would share cache sets.
             self.stride = (self.parcel_size + 2) * self.slot_size
             self.parcels.reserve(2 * partitions.count * self.stride)
             self.parcel_sizes.fill_zeros(2 * partitions.count * sizeof(size_t))
-            self.waiting_keys.reserve(WAITING_KEYS + LONGEST_KEY)
+            self.waiting_keys.reserve(self.waiting_room + LONGEST_KEY)
 
     cdef int take(self, Batch batch) except -1 nogil:
         self.choose_mode(batch.count)
@@ -277,7 +280,7 @@ cdef class Combiner(Stage):
             if is_long(slot[1]):
                 out[0] = <uint64_t>(self.waiting_keys.data + self.waiting_keys.size)
                 self.waiting_keys.end_at(copy(<uint8_t*>out[0], key_of(slot)))
-            if unlikely(sizes[parcel] == full or self.waiting_keys.size >= WAITING_KEYS):
+            if unlikely(sizes[parcel] == full or self.waiting_keys.size >= self.waiting_room):
                 self.deliver_parcels()
         return 0
 

@@ -112,7 +112,11 @@ class Aggregate(NamedTuple):
     def needs(self) -> int:
         """What mappers go by. Listed values are checked as terms are, and kept as extremes are."""
         kept = self.kept
-        return kept | _core.NEEDS_SUM | _core.NEEDS_LEAST if kept & _core.NEEDS_LISTED else kept
+        return kept | _core.NEEDS_SUM | _core.NEEDS_LEAST if self.needs_list else kept
+
+    @property
+    def needs_list(self) -> bool:
+        return bool(self.kept & _core.NEEDS_LISTED)
 
     @property
     def needs_distinct(self) -> bool:
@@ -133,6 +137,6 @@ class Aggregate(NamedTuple):
         return _core.Combined(summaries, self.kept)
 
     def reduced(self, summaries: _core.Merge, room: int) -> _core.Cursor:
-        """Holds about `room` bytes of a key's values at most."""
+        """Of a key's list, three times `room` bytes are held at most."""
         codes = bytes(_core.ANSWERS[answer] for answer in self.answers)
         return _core.Reduced(summaries, self.kept, codes, self.as_tuple, room)

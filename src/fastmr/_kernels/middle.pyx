@@ -17,6 +17,7 @@ from .values cimport put_double
 from os import urandom
 
 cdef enum:
+    FEW = 32
     SAMPLE = 8  # The first grid spans this many numbers, which seldom include an outlier.
 
 cdef uint64_t seed = int.from_bytes(urandom(8), "little") | 1
@@ -42,11 +43,11 @@ cdef class Middle:
 
     cdef int find(self, Span listed, bint has_rest) except -1 nogil:
         """With a NaN among them, it alone counts."""
-        cdef uint64_t rank, below, left
-        cdef size_t first, last, i
+        cdef bint has_next
+        cdef size_t i
         self.numbers.use(listed, has_rest)
         self.numbers.rewind()
-        self.low, self.high, self.count = ~0ULL, 0, self.numbers.read()
+        self.low, self.high, self.count, self.room = ~0ULL, 0, self.numbers.read(), listed.size
         if self.count == 0:
             return 0
         for i in range(min(self.count, <uint64_t>SAMPLE)):
@@ -56,25 +57,35 @@ cdef class Middle:
         if self.numbers.has_nan:
             self.count, self.lower.size = 1, 0
             return put_double(self.lower, NAN)
-        rank = (self.count - 1) // 2
+        self.rank = (self.count - 1) // 2
+        has_next = self.narrow()
+        if self.select() or self.count % 2:
+            return self.upper.assign(self.lower.view())
+        if not has_next:
+            self.numbers.use(listed, has_rest)
+        return self.find_next()
+
+    cdef int narrow(self) except -1 nogil:
+        """Close in on `rank`. True if the number after it is still among those that are read."""
+        cdef bint is_even = self.count % 2 == 0, has_next = True
+        cdef uint64_t below, left
+        cdef size_t first, last
         while True:
             first = below = 0
-            while below + self.tallies[first] <= rank:
+            while below + self.tallies[first] <= self.rank:
                 below, first = below + self.tallies[first], first + 1
             last, left = first, self.tallies[first]
-            while below + left <= rank + 1 - self.count % 2:
+            while is_even and has_next and below + left == self.rank + 1:
                 last, left = last + 1, left + self.tallies[last + 1]
-            if self.keep(
+            if last != first and left > FEW:
+                last, left, has_next = first, self.tallies[first], False
+            self.keep(
                 start_of(self.grid, first) - SLACK if first else 0,
                 start_of(self.grid, last + 1) + SLACK if last <= self.grid.cells else ~0ULL,
-                listed.size,
-            ):
-                rank, self.below = rank - self.below, 0
-            if self.high - self.low <= 4 * SLACK or first != last or left <= 2:
-                break
+            )
+            if self.high - self.low <= 4 * SLACK or last != first or left <= 2:
+                return has_next
             self.tally(left)
-        self.select(rank - self.below, self.lower)
-        return 0 if self.count % 2 else self.select(rank - self.below + 1, self.upper)
 
     cdef int64_t tally(self, uint64_t about) except -1 nogil:
         """Lay a grid for `about` so many numbers over `low` to `high`. Counts all that are read."""
@@ -91,11 +102,11 @@ cdef class Middle:
             total += count
         return total
 
-    cdef int keep(self, uint64_t low, uint64_t high, size_t room) except -1 nogil:
-        """Narrow `low` and `high` to within these. If their numbers fit, only those are read on."""
+    cdef int keep(self, uint64_t low, uint64_t high) except -1 nogil:
+        """Narrow `low` and `high` to the codes within these."""
         cdef uint64_t below = 0, code
         cdef size_t count, i
-        self.low, self.high, self.keeping.size = ~0ULL, 0, 0
+        self.low, self.high = ~0ULL, 0
         self.numbers.rewind()
         while (count := self.numbers.read()):
             for i in range(count):
@@ -103,35 +114,64 @@ cdef class Middle:
                 below += code < low
                 if unlikely(code - low <= high - low):
                     self.low, self.high = min(self.low, code), max(self.high, code)
-                    if self.keeping.size <= room:
-                        self.keeping.append(
-                            between(self.numbers.starts[i], self.numbers.starts[i + 1])
-                        )
+                    self.copy_number(i)
         self.below = below
-        if self.keeping.size > room:
-            return False
-        self.kept.swap(self.keeping)
-        self.numbers.use(self.kept.view(), False)
-        return True
+        if self.use_copies():
+            self.rank, self.below = self.rank - below, 0
+        return 0
 
-    cdef int select(self, uint64_t rank, Bytes out) except -1 nogil:
-        """Quickselect that moves nothing: each pass brings `floor` or `ceiling` nearer."""
+    cdef int copy_number(self, size_t i) except -1 nogil:
+        if self.keeping.size <= self.room:
+            self.keeping.append(between(self.numbers.starts[i], self.numbers.starts[i + 1]))
+        return 0
+
+    cdef bint use_copies(self) noexcept nogil:
+        """If all that were copied had room, read only those from now on."""
+        cdef bint fit = self.keeping.size <= self.room
+        if fit:
+            self.kept.swap(self.keeping)
+            self.numbers.use(self.kept.view(), False)
+        self.keeping.size = 0
+        return fit
+
+    cdef int select(self) except -1 nogil:
+        """Quickselect for `lower`. True if the number after it is equal."""
+        cdef uint64_t rank = self.rank - self.below
         cdef uint64_t sides[3]
-        self.floor.size = self.ceiling.size = out.size = 0
+        self.floor.size = self.ceiling.size = self.lower.size = 0
         while True:
-            self.compare_all(out, sides)
+            self.compare_all(self.lower, sides)
+            if sides[0] <= rank < sides[0] + sides[1]:
+                self.keeping.size = 0
+                return rank + 1 < sides[0] + sides[1]
+            self.use_copies()
             if rank < sides[0]:
-                self.ceiling.swap(out)
-                out.swap(self.less)
-            elif rank >= sides[0] + sides[1]:
-                rank -= sides[0] + sides[1]
-                self.floor.swap(out)
-                out.swap(self.more)
+                self.ceiling.swap(self.lower)
+                self.lower.swap(self.less)
             else:
-                return 0
+                rank -= sides[0] + sides[1]
+                self.floor.swap(self.lower)
+                self.lower.swap(self.more)
+
+    cdef int find_next(self) except -1 nogil:
+        """Put the least number above `lower` into `upper`. It is no greater than the ceiling."""
+        cdef uint64_t high = ~0ULL
+        cdef Span value
+        cdef size_t count, i
+        self.upper.assign(self.ceiling.view())
+        self.numbers.rewind()
+        while (count := self.numbers.read()):
+            for i in range(count):
+                if unlikely(self.numbers.codes[i] - self.low <= high - self.low):
+                    self.numbers.value(i, &value)
+                    if lies_between(value, self.lower, self.upper):
+                        self.upper.assign(value)
+                        high = self.numbers.codes[i] + SLACK
+        return 0
 
     cdef int compare_all(self, Bytes pivot, uint64_t* sides) except -1 nogil:
-        """Count the numbers below, at and above `pivot`, and draw one at random from each side.
+        """Of the numbers between `floor` and `ceiling`, count those below, at and above `pivot`,
+        and draw one at random from each side.
 
         Of equal numbers the pivot becomes the least: 3 and not 3.0, in whatever order they come.
         """
@@ -145,13 +185,12 @@ cdef class Middle:
                 if not self.low <= self.numbers.codes[i] <= self.high:
                     continue
                 self.numbers.value(i, &value)
-                if self.floor.size and compare_values(value, self.floor.view(), 0) <= 0:
+                if not lies_between(value, self.floor, self.ceiling):
                     continue
-                if self.ceiling.size and compare_values(value, self.ceiling.view(), 0) >= 0:
-                    continue
+                self.copy_number(i)
                 if pivot.size == 0:
                     pivot.assign(value)
-                order = 0 if same(value, pivot.view()) else compare_values(value, pivot.view(), 0)
+                order = compare_with(value, pivot)
                 sides[1 + order] += 1
                 if order == 0:
                     if precedes(value, pivot.view()):
@@ -162,6 +201,17 @@ cdef class Middle:
                     else:
                         self.more.assign(value)
         return 0
+
+
+cdef inline int compare_with(Span value, Bytes other) except -2 nogil:
+    return 0 if same(value, other.view()) else compare_values(value, other.view(), 0)
+
+
+cdef inline int lies_between(Span value, Bytes floor, Bytes ceiling) except -1 nogil:
+    """An empty bound is none."""
+    return (floor.size == 0 or compare_with(value, floor) > 0) and (
+        ceiling.size == 0 or compare_with(value, ceiling) < 0
+    )
 
 
 cdef inline bint is_drawn(uint64_t candidates, uint64_t salt) noexcept nogil:

@@ -139,6 +139,8 @@ def nearest(number: Any) -> float:
         return float(number)
     except OverflowError:
         return math.inf if number > 0 else -math.inf
+    except ValueError:  # Decimal's signalling NaN
+        return math.nan
 
 
 def rounded(value: Any) -> Any:

@@ -100,7 +100,7 @@ cdef class Combined(Fold):
 cdef class Reduced(Fold):
     """One final value for each group: an answer, or with `as_tuple` a tuple of them.
 
-    A list of over `room` bytes is not held. For that, the source must have a `bookmark`.
+    Only about `room` bytes of a list are held. The rest is read from the source's `bookmark`.
     """
 
     cdef Bytes answers, previous

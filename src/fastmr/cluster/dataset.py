@@ -207,6 +207,7 @@ class ClusterSection(Section, Distant):
     def pairs(self) -> _core.Cursor:
         if not self.form.aggregate:
             return super().pairs()
+        # Each delivery is one run of whole keys, and can be read again without the cluster.
         pieces = (Section(self.form, [run]).pairs() for run in self._deliveries())
         return _core.Chained(pieces, self.form.typed)
 

@@ -23,7 +23,7 @@ class Tables:
     """The combiners of one task. They divide the memory for tables among `count` of them."""
 
     def __init__(self, count: int, settings: Settings, shared: SharedTables | None) -> None:
-        self._settings, self._shared = settings._replace(memory=settings.memory // count), shared
+        self._settings, self._shared = settings.for_each_of(count), shared
         self._combiners: dict[int, _core.Combiner] = {}
 
     def combiner(self, needs: int, sink: _core.Sink) -> _core.Combiner:

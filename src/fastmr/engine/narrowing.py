@@ -21,8 +21,11 @@ def affordable_merges(runs: list[Run], settings: Settings) -> int:
 
 
 def narrow(form: Form, runs: list[Run], settings: Settings, ledger: Ledger) -> list[Run]:
+    room = settings.merge_buffers // settings.workers
+    if form.aggregate and form.aggregate.needs_list:
+        room //= 2  # A long list is read again, by a second set of readers.
     while True:
-        groups, runs = _next_pass(runs, settings.merge_buffers // settings.workers)
+        groups, runs = _next_pass(runs, room)
         if not groups:
             return runs
         ledger.counters["MERGE_PASSES"] += 1

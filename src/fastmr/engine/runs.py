@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import errno
 import os
+import sys
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import ClassVar
 
@@ -29,12 +30,15 @@ class Scratch(_core.FileStore):
         return os.pread(self.descriptor, size, offset)
 
 
-def free(stores: list[_core.Store]) -> None:
+def free(stores: list[_core.Store], is_exiting: Callable[[], bool] = sys.is_finalizing) -> None:
     """Empty the list. Closing a large spill file takes the system long, so threads share that."""
+    if is_exiting():  # No thread would start, and this module may be gone.
+        return stores.clear()
     held = [[store] for store in stores if isinstance(store, Scratch) and store.is_large()]
     stores.clear()
-    with suppress(MemoryError):  # Without threads, as while Python exits, they go with `held`.
-        threads.each(list.clear, held, system.usable_processors())
+    if len(held) > 1:
+        with suppress(MemoryError):  # If no thread can be started, they go with `held`.
+            threads.each(list.clear, held, system.usable_processors())
 
 
 class Resident(_core.MemoryStore):

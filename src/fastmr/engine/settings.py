@@ -15,6 +15,7 @@ UNITS = {"": 1, "K": KB, "M": MB, "G": GB, "T": GB << 10}
 
 LEAST_MEMORY = 16 * MB
 MEMORY_PER_WORKER = 8 * MB
+MEMORY_PER_TABLE = MB
 DESCRIPTORS_PER_WORKER = 8
 NATIVE_SPLIT = 4 * MB
 PYTHON_SPLIT = MB  # Half costs more in messages, and twice gained nothing.
@@ -90,6 +91,11 @@ class Settings(NamedTuple):
 
     def sort_buffer(self, combining: bool) -> int:
         return min(self.share // 5 if combining else self.share * 3 // 5, LARGEST_SORT)
+
+    def for_each_of(self, tables: int) -> Settings:
+        """Each further table brings stages, whose buffers come out of the tables' memory."""
+        left = self.memory - (tables - 1) * self.workers * MEMORY_PER_TABLE
+        return self._replace(memory=max(left, self.memory // 2) // tables)
 
     @property
     def only_table(self) -> int:
