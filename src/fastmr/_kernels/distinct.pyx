@@ -73,38 +73,40 @@ cdef class DistinctKeys(Stage):
     of the rest.
     """
 
-    cdef Bytes key, shown, spellings, fraction
+    cdef Bytes shown, spellings, fraction
 
     def __init__(self, Sink sink):
         super().__init__(sink)
-        self.key, self.shown, self.spellings, self.fraction = Bytes(), Bytes(), Bytes(), Bytes()
+        self.shown, self.spellings, self.fraction = Bytes(), Bytes(), Bytes()
 
     cdef int take(self, Batch batch) except -1 nogil:
         cdef size_t i
         for i in range(batch.count):
-            self.write(batch.keys[i], batch.numbers[i], batch.values[i])
+            self.write(self.out.kept, batch.keys[i], batch.numbers[i], batch.values[i])
         return self.out.send()
 
     def flush(self):
         """Also gives back the room that a long record took."""
-        self.key, self.shown = Bytes(), Bytes()
+        self.shown = Bytes()
         Stage.flush(self)
 
-    cdef int write(self, Span key, Number amount, Span value) except -1 nogil:
-        cdef const uint8_t* at
+    cdef inline int write(self, Bytes out, Span key, Number amount, Span value) except -1 nogil:
+        cdef const uint8_t* at = value.data
+        cdef size_t start = out.size
         self.shown.size = self.spellings.size = self.fraction.size = 0
         if DECIMAL <= amount.form < BINARY:
             cut_fraction(&amount, self.fraction)
-        if amount.form == ENCODED and value.data[0] == PICKLE:
-            self.show_pickle(value)
-        else:
+        if amount.form != ENCODED:
             put_value(self.shown, amount, value)
-        at = self.shown.data
-        self.key.assign(span(key.data, group_size(key)))
-        self.key.push(DISTINCT_VALUE)
-        put_ordered(self.key, self.spellings, &at)
-        self.key.append(self.fraction.view())
-        return self.out.add_record(self.key.view(), span(empty_summary, 1))
+        elif value.data[0] == PICKLE:
+            self.show_pickle(value)
+        if self.shown.size:
+            at = self.shown.data
+        out.append(span(key.data, group_size(key)))
+        out.push(DISTINCT_VALUE)
+        put_ordered(out, self.spellings, &at)
+        out.append(self.fraction.view())
+        return self.out.add_written(start, out.size, number(0, ENCODED), span(empty_summary, 1))
 
     cdef int show_pickle(self, Span value) except -1 with gil:
         cdef const uint8_t* at = value.data

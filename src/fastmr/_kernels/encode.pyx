@@ -14,24 +14,13 @@ from .numbers cimport ENCODED, Number, number
 cdef class TypedKeys(Stage):
     """Gives text keys the typed form, which can be followed by more."""
 
-    cdef Bytes key
-
-    def __init__(self, Sink sink):
-        super().__init__(sink)
-        self.key = Bytes()
-
     cdef int take(self, Batch batch) except -1 nogil:
-        cdef size_t i
+        cdef size_t start, i
         for i in range(batch.count):
-            self.key.size = 0
-            put_text_key(self.key, batch.keys[i])
-            self.out.add_copy(self.key.view(), batch.numbers[i], batch.values[i])
+            start = self.out.kept.size
+            put_text_key(self.out.kept, batch.keys[i])
+            self.out.add_written(start, self.out.kept.size, batch.numbers[i], batch.values[i])
         return self.out.send()
-
-    def flush(self):
-        """Also gives back the room that a long record took."""
-        self.key = Bytes()
-        Stage.flush(self)
 
 
 @cython.final
