@@ -294,7 +294,7 @@ cdef class Sorter(Sink):
 
     cdef inline size_t room(self) noexcept nogil:
         """A small buffer stays in the cache and is used again. A large one makes fewer runs."""
-        return min(self.limit, <size_t>FIRST_ROOM << min(self.spills // 3, <size_t>8))
+        return min(self.limit, <size_t>FIRST_ROOM << min(self.spills // 8, <size_t>8))
 
     cdef int hand_over(self) except -1 with gil:
         cdef Entry* entries = self.entries()
