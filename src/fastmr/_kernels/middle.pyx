@@ -6,19 +6,27 @@ Only those are compared exactly.
 
 cimport cython
 from libc.math cimport NAN
+from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memset
 
-from .bits cimport between, leading_zeros, precedes, same, uint128, unlikely
+from .bits cimport Span, between, leading_zeros, precedes, same, uint128, unlikely
 from .hash cimport hash_words, scale_hash
-from .lists cimport SLACK
-from .summary cimport compare_values
+from .lists cimport SLACK, ListReader
+from .memory cimport Bytes
+from .summary cimport Selection, compare_values
 from .values cimport put_double
 
 from os import urandom
 
 cdef enum:
+    FINEST_GRID = 11  # bits
     FEW = 32
     SAMPLE = 8  # The first grid spans this many numbers, which seldom include an outlier.
+
+# Cells of equal width from `low` on, and one more on each side for all other codes.
+cdef struct Grid:
+    uint64_t low, cells
+    int shift
 
 cdef uint64_t seed = int.from_bytes(urandom(8), "little") | 1
 
@@ -33,13 +41,24 @@ cdef inline uint64_t start_of(Grid grid, size_t cell) noexcept nogil:
 
 
 @cython.final
-cdef class Middle:
-    """`find` leaves the `count` of numbers, the `lower` middle one and, of two, the `upper`."""
+cdef class Middle(Selection):
+    cdef ListReader numbers
+    cdef uint64_t low, high  # the codes of the numbers that may still be the middle
+    # Among the numbers that are read: the place of the lower, and how many lie under `low`.
+    cdef uint64_t rank, below
+    cdef size_t room
+    cdef Grid grid
+    cdef uint64_t tallies[(1 << FINEST_GRID) + 2]
+    cdef Bytes kept, keeping, floor, ceiling, less, more
 
     def __init__(self, int needs):
         self.numbers, self.lower, self.upper = ListReader(needs), Bytes(), Bytes()
         self.kept, self.keeping, self.floor, self.ceiling = Bytes(), Bytes(), Bytes(), Bytes()
         self.less, self.more = Bytes(), Bytes()
+
+    def go_on_with(self, rest):
+        """`rest()` gives the summaries with the part of the next list that is not held."""
+        self.numbers.rest = rest
 
     cdef int find(self, Span listed, bint has_rest) except -1 nogil:
         """With a NaN among them, it alone counts."""

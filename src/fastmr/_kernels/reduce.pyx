@@ -7,9 +7,8 @@ from .bits cimport Span, after, as_bytes, read_varint, same, span, starts_with, 
 from .cursor cimport Cursor
 from .keys cimport DISTINCT_VALUE, group_size
 from .memory cimport Bytes
-from .middle cimport Middle
 from .numbers cimport INTEGER, Exact, exact
-from .summary cimport DISTINCT, LISTED, SUM, Summary
+from .summary cimport DISTINCT, LISTED, SUM, Selection, Summary
 from .values cimport (
     INT, LIST, NONE, PICKLE, TUPLE, objects, put_integer, put_object, put_rounded, put_tagged,
     read_exact, read_object,
@@ -106,7 +105,7 @@ cdef class Reduced(Fold):
     cdef Bytes answers, previous
     cdef bint as_tuple
     cdef int only_answer  # or -1
-    cdef Middle middle
+    cdef Selection middle
     cdef Summary two
     cdef size_t held  # how much of the list is held, or 0 for all
     cdef uint64_t distinct
@@ -117,6 +116,8 @@ cdef class Reduced(Fold):
         self.only_answer = -1 if as_tuple else answers[0]
         self.previous, self.longest_list = Bytes(), room
         if needs & LISTED:
+            from fastmr._kernels.middle import Middle
+
             self.middle, self.two = Middle(needs), Summary(SUM)
 
     cdef int advance(self) except -1 nogil:
@@ -179,7 +180,7 @@ cdef class Reduced(Fold):
         end = as_bytes(self.key) + b"\0"
         if self.typed:
             end = end[:group_size(self.key)] + bytes([DISTINCT_VALUE])
-        self.middle.numbers.rest = self.source.bookmark(end)
+        self.middle.go_on_with(self.source.bookmark(end))
         return 0
 
     cdef int write_answer(self, Answer answer, Bytes out) except -1 nogil:

@@ -42,3 +42,10 @@ cdef class Summary:
     cdef inline void clear(self) noexcept nogil:
         self.count = self.total.digits = self.total.form = self.overflowed = 0
         self.least.size = self.most.size = self.first.size = self.listed.size = 0
+
+
+cdef class Selection:
+    cdef Bytes lower, upper
+    cdef uint64_t count
+
+    cdef int find(self, Span listed, bint has_rest) except -1 nogil

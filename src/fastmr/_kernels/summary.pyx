@@ -131,6 +131,17 @@ cdef class Summary:
         return put_double(out, shortest_single(mean) if single else mean)
 
 
+cdef class Selection:
+    """What a reducer sees of `Middle`, whose module only a job with a Median loads.
+
+    `find` leaves the `count` of numbers, the `lower` middle one and, of two, the `upper`.
+    """
+
+    cdef int find(self, Span listed, bint has_rest) except -1 nogil:
+        with gil:
+            raise NotImplementedError
+
+
 cdef inline Span origin_of(Span first) noexcept nogil:
     return span(first.data + 1, first.data[0])
 
