@@ -258,7 +258,7 @@ def test_s3_to_cluster_to_s3(victim, client, bucket, tmp_path):
 
 
 def slowly(log, line):
-    """A task of these has 320 lines."""
+    """A task of these has 300 lines, and can be stopped after every 20."""
     if line == "fail":
         wait_for(log.exists)
         raise KeyError("as planned")
@@ -269,9 +269,11 @@ def slowly(log, line):
 
 
 def lines_until_idle(client, log):
+    """From now on."""
+    before = len(log.read_text())
     wait_for(lambda: not any(client.processing().values()))
     wait_for(lambda: not any(client.run(lambda dask_worker: len(dask_worker.active_keys)).values()))
-    return len(log.read_text())
+    return len(log.read_text()) - before
 
 
 def test_a_failure_cancels_the_rest(client, save, tmp_path):
@@ -281,6 +283,38 @@ def test_a_failure_cancels_the_rest(client, save, tmp_path):
         job.run(paths, cluster=client, split_size=100)
     assert isinstance(caught.value.__cause__, KeyError)
     assert lines_until_idle(client, tmp_path / "log") < 250
+
+
+def test_tasks_that_had_to_wait_start_in_input_order(start_cluster, save, tmp_path):
+    """Or an error in the first would be heard of only after the others had run."""
+    from distributed import Client
+
+    log, held, gate = tmp_path / "log", tmp_path / "held", tmp_path / "gate"
+    paths = [save(f"{number}\n", f"in{number}") for number in range(4)]
+
+    def mapper(line):
+        with log.open("a") as file:
+            file.write(line)
+        return ()
+
+    def hold():
+        held.touch()
+        while not gate.exists():
+            time.sleep(0.01)
+
+    def open_gate():
+        try:
+            wait_for(lambda: len(cluster.scheduler.tasks) > len(paths))
+        finally:
+            gate.touch()
+
+    with start_cluster(n_workers=1) as cluster, Client(cluster, set_as_default=False) as client:
+        holding = client.submit(hold)
+        wait_for(held.exists)
+        threading.Thread(target=open_gate).start()
+        fm.Job(mapper).run(paths, cluster=client, split_size=100)
+        holding.result()
+    assert log.read_text() == "0123"
 
 
 def test_ctrl_c_cancels_the_rest(client, save, tmp_path):

@@ -133,10 +133,12 @@ class Call:
         if self._future is not None:
             return
         work = _pickled(self._work)
-        place = {"workers": self._near, "allow_other_workers": True} if self._near else {}
-        key = self._label, next(_serials)
+        # By default, tasks that Dask is given within 100 ms are peers, and the newest runs first.
+        options: dict[str, object] = {"key": (self._label, next(_serials)), "fifo_timeout": 0}
+        if self._near:
+            options.update(workers=self._near, allow_other_workers=True)
         with _reaching_scheduler():
-            self._future = self._client.submit(door(), fastmr.__version__, work, key=key, **place)
+            self._future = self._client.submit(door(), fastmr.__version__, work, **options)
 
     def result(self) -> Any:
         if self.answer is None:
