@@ -94,6 +94,46 @@ def test_numbers_of_all_forms(names, save):
     assert check_table(names.split(), save(text), groups, **SMALL).counters["SPILLS"]
 
 
+@cache
+def visits():
+    """Few keys, each with many values that come in several forms."""
+    pick = random.Random(0).randrange
+    forms = "{}", "{}.0", "{}.5", "-{}.50", "{}0e-1", "NA"
+    keys = "a", "か", "\xe9", "a key that is too long for a slot"
+    rows = [(keys[pick(4)], forms[pick(6)].format(pick(20_000))) for _ in range(150_000)]
+    return [*rows, ("none", "NA"), ("a", "7")]
+
+
+# What keeps the tables from holding each distinct pair exactly once.
+DOUBLES = {
+    "nothing": [],
+    "padding": [("a\xa0", "7")],
+    "another spelling": [("\xe9", "7"), ("e\u0301", "7")],
+    "a number beyond 64 bits": [("a", "0" * 40 + "7"), ("a", "9" * 20)],
+    "a key beyond the tables": [("k" * 65_530, "12345678")] * 2,
+    "little memory": [("b", str(number)) for number in range(300_000)],
+}
+
+
+@pytest.mark.parametrize("names", ["CountDistinct", "Sum CountDistinct Max Median"])
+@pytest.mark.parametrize(("cause", "workers"), [("nothing", 1), *((cause, 3) for cause in DOUBLES)])
+def test_distinct_values_are_sorted_only_if_they_must_be(cause, workers, names, save):
+    rows, groups = visits() + DOUBLES[cause], defaultdict(list)
+    for key, text in rows:
+        groups[unicodedata.normalize("NFC", key.strip())] += [text] * (text != "NA")
+    memory = "24MB" if cause == "little memory" else "1GB"
+    options = {"memory": memory, "workers": workers, "split_size": "64KB"}
+    result = check_table(names.split(), save(tsv(rows)), sorted(groups.items()), **options)
+    assert (result.counters["REDUCE_INPUT_RECORDS"] < 50_000) == (cause == "nothing")
+
+
+def test_distinct_texts_that_never_repeat(save):
+    rows = [(key % 70_000, f"v{key}") for key in range(700_000)]
+    job = fm.Job(fm.Fields(0, 1, header=False), (fm.First(), fm.CountDistinct()))
+    result = job.run(save(tsv(rows)), memory="1GB", workers=2)
+    assert result.to_dict() == {str(key): (f"v{key}", 10) for key in range(70_000)}
+
+
 def test_sums_that_go_uncombined(save):
     rows = [(key, key % 1000) for key in range(700_000)] + [(5, 1), (6, "0.5")] * 100_000
     result = fm.Job(fm.Fields(0, 1), (fm.Sum(), fm.Min())).run(save(tsv(rows)), **SMALL)

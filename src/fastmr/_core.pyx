@@ -26,7 +26,7 @@ from fastmr._kernels.slots cimport (
     Shape, Slot, SumSlot, copy_slot, count_of, hashed_head, is_long, key_of, pack_long_key,
     slot_size, tally_of, total_of,
 )
-from fastmr._kernels.summary cimport FIRST, LEAST, LISTED, MOST, SUM, summarise
+from fastmr._kernels.summary cimport DISTINCT, FIRST, LEAST, LISTED, MOST, SUM, summarise
 from fastmr._kernels.table cimport Handful, Table
 from fastmr._kernels.values cimport put_exact
 
@@ -58,7 +58,7 @@ _KERNELS = {
     "chunk": "CHUNK_PADDING Chunk Mapping",
     "columns": "KINDS Column fill_columns survey",
     "cursor": "Chained Cursor Listed",
-    "distinct": "DistinctKeys PairPacker PairUnpacker",
+    "distinct": "DistinctCounts DistinctKeys PairKeys PairPacker PairUnpacker",
     "emit": "Emitter pluck",
     "encode": "Lister Sequencer TypedKeys",
     "firsts": "Firsts",
@@ -221,7 +221,8 @@ cdef class Combiner(Stage):
             self.empty_table()
         elif self.seen < BYPASS:
             if self.mode == BYPASSED and self.seen >= 16 * TRIAL and 128 * self.found < self.seen:
-                self.mode = UNCOMBINED
+                if self.out.sent or not self.needs & DISTINCT:  # It may yet be spared the sort.
+                    self.mode = UNCOMBINED
             return 0
         self.table.make_room(count)
         return self.enter(FILLING)
@@ -373,9 +374,10 @@ cdef class Combiner(Stage):
             self.enter(FILLING)  # More pairs may come, and no other mode makes room for them.
             if self.shared:
                 self.deliver_parcels()
+            self.out.send()
 
-    def send_partition(self, size_t index):
-        cdef Table table = <Table>self.partitions.items[range(self.partitions.count)[index]].table
+    def send_partition(self, Partitions partitions not None, size_t index):
+        cdef Table table = <Table>partitions.items[range(partitions.count)[index]].table
         with nogil:
             self.pass_on(table, False)
             table.shrink()

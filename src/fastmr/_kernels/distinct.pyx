@@ -1,8 +1,10 @@
-"""The stages that make a record of each distinct value of a key, for CountDistinct.
+"""The stages of CountDistinct. They make a record of each distinct value, or count them at once.
 
     pairs -> PairPacker -> Combiner -> PairUnpacker -> (keys are respelled) -> DistinctKeys
+                                    -> PairKeys -> Combiner -> DistinctCounts
 
-Equal pairs are combined first, so the costly steps see each of them once.
+Equal pairs are combined first, so the costly steps see each of them once. The second way is for
+tables that in the end hold every pair, and none in two spellings.
 
     packed pair = varint size | key | varint form + 2 | digits, or the bytes of an ENCODED value
 """
@@ -15,10 +17,10 @@ from .bits cimport (
     LONGEST_VARINT, PADDING, Span, between, copy, put_sized, put_uneven_varint, put_varint,
     read_sized, read_varint, span,
 )
-from .keys cimport DISTINCT_VALUE, group_size, put_ordered
+from .keys cimport DISTINCT_VALUE, group_size, put_ordered, put_text_key
 from .memory cimport Bytes
 from .numbers cimport BINARY, DECIMAL, ENCODED, INTEGER, MISSING, Number, number
-from .values cimport PICKLE, objects, put_object, read_integer, read_object, zigzag
+from .values cimport PICKLE, TEXT, objects, put_object, read_integer, read_object, zigzag
 
 cdef uint8_t empty_summary[1 + PADDING]
 
@@ -26,6 +28,8 @@ cdef uint8_t empty_summary[1 + PADDING]
 @cython.final
 cdef class PairPacker(Stage):
     """Makes each whole pair a key, unless its value is missing."""
+
+    cdef readonly bint ambiguous  # Some value may equal one that is packed otherwise.
 
     cdef int take(self, Batch batch) except -1 nogil:
         cdef size_t i
@@ -38,6 +42,12 @@ cdef class PairPacker(Stage):
         cdef size_t start = out.size
         cdef size_t size = key.size + (value.size if amount.form == ENCODED else 0)
         cdef uint8_t* at = out.reserve(size + 3 * LONGEST_VARINT)
+        while DECIMAL < amount.form < BINARY and amount.digits % 10 == 0:
+            amount = number(amount.digits // 10, amount.form - 1)
+        if amount.form == DECIMAL:
+            amount.form = INTEGER
+        if amount.form >= BINARY or amount.form == ENCODED and value.data[0] != TEXT:
+            self.ambiguous = True
         at = put_varint(put_sized(at, key), amount.form - ENCODED)
         if amount.form == ENCODED:
             out.end_at(copy(at, value))
@@ -62,6 +72,33 @@ cdef class PairUnpacker(Stage):
             if amount.form != ENCODED:
                 amount.digits = read_integer(&at)
             self.out.add(key, amount, between(at, batch.keys[i].data + batch.keys[i].size))
+        return self.out.send()
+
+
+@cython.final
+cdef class PairKeys(Stage):
+    """Leaves the keys of packed pairs, to be counted."""
+
+    cdef int take(self, Batch batch) except -1 nogil:
+        cdef const uint8_t* at
+        cdef size_t i
+        for i in range(batch.count):
+            at = batch.keys[i].data
+            self.out.add(read_sized(&at), number(0, INTEGER), span(at, 0))
+        return self.out.send()
+
+
+@cython.final
+cdef class DistinctCounts(Stage):
+    """Gives the summary of a text key's distinct values the key `group | DISTINCT_VALUE`."""
+
+    cdef int take(self, Batch batch) except -1 nogil:
+        cdef size_t start, i
+        for i in range(batch.count):
+            start = self.out.kept.size
+            put_text_key(self.out.kept, batch.keys[i])
+            self.out.kept.push(DISTINCT_VALUE)
+            self.out.add_written(start, self.out.kept.size, batch.numbers[i], batch.values[i])
         return self.out.send()
 
 

@@ -156,12 +156,16 @@ cdef class Reduced(Fold):
         return False
 
     cdef int read_group(self, Span group) except -1 nogil:
+        cdef const uint8_t* summary
         cdef Span behind
         self.distinct = self.previous.size = 0
         while self.more and starts_with(self.source.key, group):
             behind = after(self.source.key, group.size)
             if behind.size == 0 or behind.data[0] != DISTINCT_VALUE:
                 self.absorb()
+            elif behind.size == 1:
+                summary = self.source.value.data
+                self.distinct += read_varint(&summary)
             elif not same(behind, self.previous.view()):
                 self.previous.assign(behind)
                 self.distinct += 1

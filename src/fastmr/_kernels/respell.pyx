@@ -7,7 +7,7 @@ cimport cython
 from libc.stdint cimport int64_t, uint8_t
 
 from .batch cimport BATCH, Batch, Sink, Stage
-from .bits cimport Span, after, as_bytes, find_range, read_sized, read_varint
+from .bits cimport Span, after, as_bytes, find_range, read_sized, read_varint, same
 from .masks cimport Symbols
 from .memory cimport Bytes
 
@@ -32,6 +32,7 @@ cdef class Respeller(Stage):
     cdef readonly bint drop_empty
     cdef Bytes respelled, lowered
     cdef readonly int64_t dropped
+    cdef readonly bint changed  # any key
 
     def __init__(
         self, Sink sink, respell, bytes special, str strip, bint lower, bint drop_empty,
@@ -70,6 +71,8 @@ cdef class Respeller(Stage):
                 key = read_sized(&respelled)
             elif kinds[i]:
                 key = self.stripped(key)
+            if not self.changed:
+                self.changed = kinds[i] & CAPITAL or not same(key, batch.keys[i])
             if key.size == 0 and self.drop_empty:
                 self.dropped += weight(batch.values[i]) if self.summaries else 1
             elif kinds[i] & (CAPITAL | FOR_PYTHON) == CAPITAL:

@@ -67,11 +67,11 @@ class _Run:
                 outputs = self._in_python(partial(MapTask, plan, settings), feed)
             elif self._small:
                 outputs = in_threads(partial(MapTask, plan, settings._replace(workers=1)), feed, 1)
-            elif settings.workers == 1:
-                outputs = aside(partial(in_threads, partial(MapTask, plan, settings), feed, 1))
             else:
-                new_task = partial(MapTask, plan, settings, shared={})
-                outputs = in_threads(new_task, feed, settings.workers)
+                shares = settings.workers > 1 or plan.counts_distinct
+                new_task = partial(MapTask, plan, settings, shared={} if shares else None)
+                work = partial(in_threads, new_task, feed, settings.workers)
+                outputs = work() if settings.workers > 1 else aside(work)
         return self._dataset(plan.form, outputs)
 
     def reduce(self, data: Dataset) -> Dataset:

@@ -21,6 +21,7 @@ def in_threads(new_task: Callable[[], Task], feed: Feed, workers: int) -> list[O
     try:
         threads.each(take_splits, tasks, workers)
         feed.close()
+        tasks[0].confer(tasks)
         return threads.each(lambda task: task.finish(), tasks, workers)
     finally:
         for task in tasks:

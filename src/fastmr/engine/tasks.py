@@ -7,9 +7,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import reduce
-from typing import Any
+from typing import Any, Self
 
-from fastmr import _core
+from fastmr import _core, threads
 from fastmr.engine.combining import SharedTables, Tables
 from fastmr.engine.runs import Run, Spiller
 from fastmr.engine.sections import Form, Section
@@ -39,6 +39,10 @@ class Plan(NamedTuple):
         return Demand(self.aggregate, bool(self.aggregate or self.reducer), self.sort_values)
 
     @property
+    def counts_distinct(self) -> bool:
+        return bool(self.aggregate and self.aggregate.needs_distinct)
+
+    @property
     def form(self) -> Form:
         """Of the map tasks' runs. Bare text will do where no order is kept among a key's values."""
         demand, lines = self.demand, self.mapper.gives_lines(self.demand)
@@ -60,7 +64,7 @@ class Output(NamedTuple):
 
 
 class Task:
-    """`run` each split, then `settle`, and `finish` once all tasks of the job have settled."""
+    """`run` each split and `settle`. Tasks that share tables then `confer`. Last comes `finish`."""
 
     def __init__(self, settings: Settings, form: Form, on_disk: bool = False) -> None:
         self.ledger = Ledger(settings.skip_bad)
@@ -78,6 +82,10 @@ class Task:
 
     def settle(self) -> None:
         """Hand over what other tasks of this process may have to finish."""
+
+    @classmethod
+    def confer(cls, tasks: list[Self]) -> None:
+        """Do what takes all tasks of a process together, once they have settled."""
 
     def finish(self) -> Output:
         self.sorter.flush()
@@ -99,7 +107,7 @@ class MapTask(Task):
     ) -> None:
         form = plan.form
         super().__init__(settings, form, on_disk)
-        self._plan = plan
+        self._plan, self._shares_tables = plan, shared is not None
         self._framing = plan.mapper.framing(plan.demand)
         self._origins: list[_core.Origin] = []
         self._tables: Tables | None = None
@@ -129,14 +137,15 @@ class MapTask(Task):
         spelled = self._spelling(self.sorter, counted=True)
         parts = aggregate.tables(counted=bool(self._respeller and self._respeller.drop_empty))
         self._tables = tables = Tables(len(parts), settings, shared)
+        room_for_first = aggregate.kept & _core.NEEDS_FIRST
+        self._summary_needs = parts[0] | room_for_first
 
         def branch(needs: int) -> _core.Sink:
             if needs == _core.NEEDS_FIRST:
                 return tables.firsts(spelled, self._origin())
-            if needs != _core.NEEDS_DISTINCT:  # Its summaries leave room for a first value.
-                return tables.combiner(needs | aggregate.kept & _core.NEEDS_FIRST, spelled)
-            distinct = self._spelling(_core.DistinctKeys(self.sorter), counted=False)
-            return _core.PairPacker(tables.combiner(needs, _core.PairUnpacker(distinct)))
+            if needs != _core.NEEDS_DISTINCT:
+                return tables.combiner(needs | room_for_first, spelled)
+            return tables.distinct(self._spelling(_core.DistinctKeys(self.sorter), counted=False))
 
         return reduce(_core.Fork, map(branch, parts))
 
@@ -187,6 +196,23 @@ class MapTask(Task):
     def settle(self) -> None:
         if self._tables:
             self._tables.share()
+
+    @classmethod
+    def confer(cls, tasks: list[Self]) -> None:
+        """Where shared tables hold each distinct pair exactly once, count them without a sort."""
+        shared = tasks[0]._shares_tables and tasks[0]._plan.counts_distinct
+        if shared and all(threads.each(cls._can_count_distinct, tasks, len(tasks))):
+            threads.each(cls._count_distinct, tasks, len(tasks))
+
+    def _can_count_distinct(self) -> bool:
+        assert self._tables
+        self._tables.send_partitions(but=_core.NEEDS_DISTINCT)  # So every key is respelled.
+        respelled = self._respeller and self._respeller.changed
+        return not respelled and self._tables.kept_distinct_values()
+
+    def _count_distinct(self) -> None:
+        assert self._tables
+        self._tables.count_distinct_values(self._summary_needs, self.sorter)
 
     def finish(self) -> Output:
         if self._tables:
