@@ -1,8 +1,11 @@
 """The buffer that owns all native memory, and the checkpoint that lets long loops be stopped."""
 
 cimport cython
-from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_FillInfo, PyBuffer_Release, PyObject_GetBuffer
+from cpython.buffer cimport (
+    PyBUF_SIMPLE, PyBUF_WRITE, PyBuffer_FillInfo, PyBuffer_Release, PyObject_GetBuffer,
+)
 from cpython.exc cimport PyErr_CheckSignals
+from cpython.memoryview cimport PyMemoryView_FromMemory
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
 from posix.mman cimport (
@@ -156,6 +159,11 @@ cdef class Bytes:
                 self.extend(view.buf, view.len)
         finally:
             PyBuffer_Release(&view)
+
+    def read_from(self, file, size_t size):
+        """Append up to `size` bytes by the file's `readinto`, which must keep no view."""
+        room = PyMemoryView_FromMemory(<char*>self.reserve(size), size, PyBUF_WRITE)
+        self.size += min(<size_t>file.readinto(room), size)
 
     def clear(self):
         self.size = 0

@@ -6,6 +6,7 @@ import codecs
 import os
 import sys
 from collections.abc import Callable
+from io import BufferedIOBase
 from typing import Any, BinaryIO, cast
 
 from fastmr.errors import InputError
@@ -58,24 +59,24 @@ def compression_of(name: str) -> str | None:
     return suffix if suffix in COMPRESSED else None
 
 
-def decompressed(file: BinaryIO, suffix: str) -> Read:
+def decompressed(file: BinaryIO, suffix: str) -> BufferedIOBase | _Members:
     if suffix == ".gz":
         from isal import igzip
 
-        return cast("BinaryIO", igzip.open(file, "rb")).read  # type: ignore[no-untyped-call]
+        return cast("BufferedIOBase", igzip.open(file, "rb"))  # type: ignore[no-untyped-call]
     if suffix == ".bz2":
         import bz2
 
-        return _Members(file, bz2.BZ2Decompressor).read
+        return _Members(file, bz2.BZ2Decompressor)
     if suffix == ".xz":
         import lzma
 
-        return _Members(file, lzma.LZMADecompressor).read
+        return _Members(file, lzma.LZMADecompressor)
     if sys.version_info >= (3, 14):
         from compression import zstd
     else:
         from backports import zstd
-    return _Members(file, zstd.ZstdDecompressor).read
+    return _Members(file, zstd.ZstdDecompressor)
 
 
 class _Members:

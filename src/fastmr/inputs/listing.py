@@ -12,7 +12,8 @@ from fastmr.errors import InputError, excerpt
 from fastmr.inputs.files import SMALL, File, Pack
 from fastmr.inputs.local import Device, LocalFile
 from fastmr.inputs.splits import Rules, Source, Split
-from fastmr.inputs.streams import OpenFile, unreadable
+from fastmr.inputs.stored import unreadable
+from fastmr.inputs.streams import OpenFile
 
 JOB_MARKERS = ("_SUCCESS", "_temporary", "_logs")
 FILES_PER_PACK = 256

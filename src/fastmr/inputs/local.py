@@ -14,7 +14,8 @@ from fastmr.inputs.decoding import (
     compression_of,
 )
 from fastmr.inputs.files import SMALL, File
-from fastmr.inputs.streams import Stream, unreadable
+from fastmr.inputs.stored import unreadable
+from fastmr.inputs.streams import Stream
 
 if TYPE_CHECKING:
     pass

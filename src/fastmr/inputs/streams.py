@@ -9,15 +9,15 @@ from itertools import count
 from typing import TYPE_CHECKING, BinaryIO
 
 from fastmr import _core
-from fastmr.errors import FastmrError, InputError
-from fastmr.inputs.decoding import Read, codec_of, compression_of, decompressed, transcoded
+from fastmr.errors import InputError
+from fastmr.inputs.decoding import Read, codec_of, compression_of, transcoded
 from fastmr.inputs.splits import HEAD_SIZE, SLACK, Loaded, NotText, Piece, Rules, Source, Split
+from fastmr.inputs.stored import Inflating, Reader, Stored
 
 if TYPE_CHECKING:
     from fastmr.tables import Layout
 
 MOST_ROOM = 8 << 20  # A buffer for more than a split grows only as the bytes come.
-LONGEST_READ = 128 << 10  # What a codec gives is then still in the cache when it is copied.
 
 Pool = list[_core.Bytes]
 
@@ -32,7 +32,7 @@ class Stream(Source):
 
     def splits(self, number: int, rules: Rules) -> Iterator[Split]:
         with self.open() as file:
-            stored = _Stored(file, self.name)
+            stored = Stored(file, self.name)
             reported = 0
             for index, piece in enumerate(cut_text(self._reader(stored), self.name, rules)):
                 yield Loaded((number, index), stored.count - reported, piece, len(piece.chunk))
@@ -42,26 +42,10 @@ class Stream(Source):
     def reading(self) -> Iterator[Read]:
         """Its bytes, decompressed but neither decoded nor cut."""
         with self.open() as file:
-            yield self._reader(_Stored(file, self.name))
+            yield self._reader(Stored(file, self.name)).read
 
-    def _reader(self, stored: _Stored) -> Read:
-        if self.compression is None:
-            return stored.read
-        inflate = decompressed(stored, self.compression)  # type: ignore[arg-type]
-
-        def read(size: int) -> bytes:
-            try:
-                data = inflate(size)
-                if not stored.count:
-                    raise EOFError("it is empty")
-            except (FastmrError, MemoryError):
-                raise
-            except Exception as error:  # Each codec has errors of its own.
-                problem = f"this {self.compression} file is cut short or damaged ({error})"
-                raise InputError(f"{problem}; fetch it again", self.name) from None
-            return data
-
-        return read
+    def _reader(self, stored: Stored) -> Reader:
+        return Inflating(stored, self.compression) if self.compression else Reader(stored.read)
 
 
 class OpenFile(Stream):
@@ -79,37 +63,11 @@ class OpenFile(Stream):
         return nullcontext(self._file)
 
 
-class _Stored:
-    """A file's bytes as stored, counted, with its errors explained."""
-
-    def __init__(self, file: BinaryIO, name: str) -> None:
-        self._file, self._name, self.count = file, name, 0
-
-    def read(self, size: int) -> bytes:
-        try:
-            data = self._file.read(size)
-            if data is None:
-                raise BlockingIOError(0, "it is set not to block")
-        except (OSError, EOFError) as error:
-            raise unreadable(error, self._name) from None
-        self.count += len(data)
-        return data
-
-    def readinto(self, buffer: memoryview) -> int:
-        data = self.read(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
-
-
-def unreadable(error: Exception, name: str) -> InputError:
-    return InputError(f"cannot read it: {getattr(error, 'strerror', None) or error}", name)
-
-
 class _Buffer:
     """The bytes that were read and not yet handed out."""
 
-    def __init__(self, read: Read) -> None:
-        self._read = read
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
         self.chunk = _core.Chunk.of(b"")
         self.ended = False
         self.pool: Pool = []  # For splits of the usual size.
@@ -122,9 +80,9 @@ class _Buffer:
         held.write(self.chunk)
         while len(held) < size and not self.ended:
             _core.check_stop()
-            data = self._read(min(size - len(held), LONGEST_READ))
-            held.write(data)
-            self.ended = not data
+            before = len(held)
+            self._reader.append_to(held, size - before)
+            self.ended = len(held) == before
         held.write(bytes(_core.CHUNK_PADDING))
         self.chunk = _core.Chunk(held, 0, len(held) - _core.CHUNK_PADDING)
         return self.chunk
@@ -136,7 +94,7 @@ class _Buffer:
     def read(self, size: int) -> bytes:
         if len(self.chunk):
             return bytes(self.take(len(self.chunk)))
-        return b"" if self.ended else self._read(size)
+        return b"" if self.ended else self._reader.read(size)
 
 
 def _room_for(size: int, pool: Pool) -> _core.Bytes:
@@ -153,12 +111,12 @@ def _room_for(size: int, pool: Pool) -> _core.Bytes:
 def to_utf8(stored: _core.Chunk, codec: str, name: str, pool: Pool | None = None) -> _core.Chunk:
     """Transcode whole lines."""
     read = transcoded(io.BytesIO(stored).read, codec, name)
-    return _Buffer(read).fill(4 * len(stored) + 1, pool)
+    return _Buffer(Reader(read)).fill(4 * len(stored) + 1, pool)
 
 
-def cut_text(read: Read, name: str, rules: Rules) -> Iterator[Piece]:
+def cut_text(reader: Reader, name: str, rules: Rules) -> Iterator[Piece]:
     """Decode a stream and cut it into pieces. There is at least one."""
-    buffer = _Buffer(read)
+    buffer = _Buffer(reader)
     if not rules.framing.raw:
         head = bytes(buffer.fill(HEAD_SIZE))
         try:
@@ -168,7 +126,7 @@ def cut_text(read: Read, name: str, rules: Rules) -> Iterator[Piece]:
             return
         buffer.take(mark)
         if codec != "utf-8":
-            buffer = _Buffer(transcoded(buffer.read, codec, name))
+            buffer = _Buffer(Reader(transcoded(buffer.read, codec, name)))
     if rules.framing.whole:
         if len(buffer.fill(rules.longest + 1)) > rules.longest:
             raise rules.too_long(name, 1)
