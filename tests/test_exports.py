@@ -11,6 +11,7 @@ import pyarrow as pa
 import pytest
 from functions import result_of
 from pyarrow import parquet
+from trials import python
 
 import fastmr as fm
 
@@ -123,3 +124,21 @@ def test_lines_that_are_not_text_are_refused(save, tmp_path, name):
     result = fm.Job(fm.Lines(raw=True), fm.Count()).run(save(b"a\xc3\n\xff\n"))
     with pytest.raises(fm.FastmrError, match="only UTF-8"):
         result.write(tmp_path / name)
+
+
+@pytest.mark.parametrize("chosen", [None, "26"])
+def test_loading_numpy_leaves_the_environment_as_it_was(chosen, tmp_path, monkeypatch):
+    name = "OPENBLAS_THREAD_TIMEOUT"
+    monkeypatch.setenv(name, chosen) if chosen else monkeypatch.delenv(name, raising=False)
+    script = f"""
+import os, fastmr as fm
+seen = []
+def note(event, arguments):
+    if event == "import" and arguments[0] == "numpy":
+        seen.append(os.environ.get({name!r}))
+sys.addaudithook(note)
+fm.WordCount().run(fm.records(["a"])).write(sys.argv[1])
+print(seen[0], os.environ.get({name!r}))
+"""
+    assert python(script, tmp_path / "out.parquet").split() == [chosen or "22", str(chosen)]
+    assert parquet.read_table(tmp_path / "out.parquet").to_pylist() == [{"key": "a", "value": 1}]

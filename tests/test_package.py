@@ -8,7 +8,7 @@ from pathlib import Path
 import fastmr
 
 LAYERS = """__main__ cli streaming __init__ jobs job result cluster chaining outputs engine mappers
-    reducers readers inputs tables threads context value tuples ledger _core _kernels
+    reducers readers inputs tables libraries threads context value tuples ledger _core _kernels
     system errors"""
 
 

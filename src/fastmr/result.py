@@ -96,9 +96,14 @@ class Result:
 
     def to_numpy(self) -> tuple[NDArray[Any], NDArray[Any]]:
         """The keys and the values. Tuples give two dimensions, and text gives objects."""
+        from fastmr.libraries import importing
+        from fastmr.outputs.columns import shape_of
+
+        with importing("numpy"):
+            shape = shape_of(self._data)
         from fastmr.outputs.arrays import to_numpy
 
-        return to_numpy(self._data)
+        return to_numpy(self._data, shape)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         from fastmr.outputs.arrow import Table

@@ -16,6 +16,7 @@ from fastmr.engine.channel import Channel, Message
 from fastmr.engine.runs import Spiller
 from fastmr.engine.tasks import Output, Task
 from fastmr.errors import FastmrError, JobError, excerpt
+from fastmr.libraries import shorten_blas_wait
 from fastmr.mappers.functions import users_traceback
 
 YOUNG_OBJECTS = 20_000  # A split's records are gone before the collector looks at them.
@@ -109,6 +110,7 @@ def serve(descriptor: int, parent: int) -> None:
     end.set_inheritable(False)
     worker = _Worker(Channel(end))
     gc.set_threshold(YOUNG_OBJECTS)
+    shorten_blas_wait()
     for name in ("__main__", SCRIPT_MODULE):
         script = sys.modules[name] = type(sys)(name)
         vars(script)["__getattr__"] = partial(worker.look_up, name)

@@ -8,14 +8,13 @@ import numpy as np
 
 from fastmr import _core
 from fastmr.engine.dataset import BLOCK, Dataset
-from fastmr.outputs.columns import OBJECTS, Shape, batches, shape_of
+from fastmr.outputs.columns import OBJECTS, Shape, batches
 
 Array = np.ndarray[Any, Any]
 DTYPES = {"l": np.int64, "g": np.float64, "b": np.bool_, OBJECTS: np.object_}
 
 
-def to_numpy(data: Dataset) -> tuple[Array, Array]:
-    shape = shape_of(data)
+def to_numpy(data: Dataset, shape: Shape | None) -> tuple[Array, Array]:
     if shape is None or not 0 < shape.keys <= len(shape.kinds) - data.form.has_values:
         pairs = [pair for piece in data.section().pieces() for pair in piece.records]
         return _objects([key for key, _ in pairs]), _objects([value for _, value in pairs])

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, BinaryIO
+from typing import Any
 
 import nanoarrow as na
 
@@ -17,7 +17,6 @@ from fastmr.outputs.text import column_names, require_utf8
 from fastmr.tuples import NamedTuple
 
 STREAM_BATCH = 4 * BLOCK
-ROW_GROUP = 8 << 20
 
 # The first format that holds a column's kinds is its own.
 FORMATS = {
@@ -61,18 +60,9 @@ class Table:
         return Columns(self._names, self._formats, {index: self._inferred(index) for index in left})
 
     def stream(self) -> object:
-        return _core.arrow_stream(self.schema, self._batches(self._data.sections(), STREAM_BATCH))
+        return _core.arrow_stream(self.schema, self.batches(self._data.sections(), STREAM_BATCH))
 
-    def write_parquet(self, file: BinaryIO, section: Section) -> None:
-        """Row groups come from one cursor, so that their borders depend on the pairs alone."""
-        with needs_extra("parquet", "Parquet files"):
-            import pyarrow
-            from pyarrow import parquet
-        with parquet.ParquetWriter(file, pyarrow.schema(self.schema), use_dictionary=False) as out:
-            for batch in self._batches([section], ROW_GROUP):
-                out.write_batch(pyarrow.record_batch(batch))
-
-    def _batches(self, sections: Sequence[Section], size: int) -> Iterator[Any]:
+    def batches(self, sections: Sequence[Section], size: int) -> Generator[Any, None, None]:
         for columns in batches(self._data, sections, self._formats, size):
             arrays = [self._array(index, column) for index, column in enumerate(columns)]
             yield na.c_array_from_buffers(self.schema, columns[0].length, [None], children=arrays)

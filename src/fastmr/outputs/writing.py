@@ -126,9 +126,9 @@ class Writer:
     def write(self, file: BinaryIO, low: bytes = b"", high: bytes | None = None) -> None:
         data, (style, compression, _) = self._data, self._format
         if style.name == "parquet":
-            from fastmr.outputs.arrow import Table
+            from fastmr.outputs.parquet import write_parquet
 
-            Table(data, self._heading).write_parquet(file, data.section(low, high))
+            write_parquet(data, lambda: self._heading, file, data.section(low, high))
             self.size += file.tell() if file.seekable() else 0
             return
         text = Text(data, data.sections(low, high), style, self._progress, self._heading)
