@@ -41,6 +41,10 @@ def _limits(task: Task) -> list[str]:
     return _flags({"--memory": task.memory and f"{task.memory}MB", "--workers": task.workers})
 
 
+def _sort_field(task: Task) -> int:
+    return 1 + (task.value if task.ranked else task.key)
+
+
 def _fastmr(task: Task) -> list[str]:
     options = {
         "-o": task.out,
@@ -51,7 +55,9 @@ def _fastmr(task: Task) -> list[str]:
         "--ranked": task.ranked,
         "--top": task.top,
     }
-    if task.layout == "table" and task.job == "count":
+    if task.layout == "table" and task.job == "sort":
+        options |= {"--ranked": False, "-k": _sort_field(task), "-nr": task.ranked}
+    elif task.layout == "table" and task.job == "count":
         options["-k"] = task.key + 1
     elif task.layout == "table" and task.columns > 2:
         options |= {"-k": task.key + 1, "-v": task.value + 1}
@@ -73,7 +79,11 @@ def _streaming(task: Task) -> list[str]:
 
 def _sort(task: Task) -> list[str]:
     size = f"{task.memory}M" if task.memory else "50%"
-    return ["env", "LC_ALL=C", "sort", "-S", size, f"--parallel={task.cores}"]
+    words = ["env", "LC_ALL=C", "sort", "-S", size, f"--parallel={task.cores}"]
+    if task.job == "sort" and task.layout == "table":
+        field = _sort_field(task)
+        words += ["-s", "-t", task.sep, f"-k{field},{field}{'nr' * task.ranked}"]
+    return words
 
 
 def _shell(script: str, task: Task) -> list[str]:

@@ -104,6 +104,13 @@ def unique(rng: Generator, size: int) -> Blocks:
         yield _lines(keys, "\t", _integers(rng, 1000))
 
 
+def amounts(rng: Generator, size: int) -> Blocks:
+    """Keys with numbers of up to nine digits in no order. Neither ever repeats."""
+    for first in itertools.count(0, ROWS):
+        numbers = _text_of((first + np.arange(ROWS)) * 618_033_989 % 10**9)
+        yield _lines(_strings(rng, rng.integers(12, 25, ROWS)), "\t", numbers)
+
+
 def hot(rng: Generator, size: int) -> Blocks:
     """One key on 99 lines in a hundred."""
     others = _strings(rng, np.full(NAMES, 8))

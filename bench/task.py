@@ -28,7 +28,7 @@ class Task(NamedTuple):
 
     # What to do with the result.
     join: bool = False  # The input is a folder of two files, whose results are joined.
-    ranked: bool = False
+    ranked: bool = False  # A table is then sorted by its values.
     top: int | None = None
     into: str = ".tsv"  # A file suffix, or one of `engines.summaries.SUMMARIES`.
 

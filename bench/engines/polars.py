@@ -46,7 +46,7 @@ def _query(task):
         return _pairs(task, path).group_by(K).agg(AGGREGATES[task.job])
 
     if task.job == "sort":
-        return _pairs(task, task.files).sort(K)
+        return _pairs(task, task.files).sort(V if task.ranked else K, descending=task.ranked)
     if task.join:
         left, right = (grouped(f"{task.path}/{name}") for name in sorted(os.listdir(task.path)))
         return left.join(right, on="k").sort(K)

@@ -16,7 +16,7 @@ def query(task, pairs, aggregates, tidy):
         return f"SELECT k, {aggregates[task.job]} FROM ({pairs(task, path)}) GROUP BY k"
 
     if task.job == "sort":
-        return f"{pairs(task, task.files)} ORDER BY k"
+        return f"{pairs(task, task.files)} ORDER BY {'v DESC' if task.ranked else 'k'}"
     if task.job == "number":
         keys = f"SELECT k FROM ({pairs(task, task.files)}) GROUP BY k"
         return f"SELECT row_number() OVER (ORDER BY k) AS n, k FROM ({keys}) ORDER BY k"

@@ -4,7 +4,7 @@ cimport cython
 from libc.math cimport isfinite
 from libc.stdint cimport uint8_t
 
-from .bits cimport Span, after, find_line_break, find_range, read_varint, span
+from .bits cimport Span, after, find_line_break, find_range, read_sized, read_varint, span
 from .cells cimport Cell, Cells, cell_object, read_cell
 from .cursor cimport Cursor
 from .digits cimport write_double, write_integer
@@ -43,11 +43,12 @@ cdef class Formatter:
         """Replace the contents of `out` with about `size` bytes. Returns how many pairs."""
         cdef size_t count = 0
         cdef bint plain = self.style <= RAW and self.with_key and not self.cursor.typed
+        cdef bint bare = self.style == RAW and not self.with_key
         with nogil:
             out.size = 0
             while out.size < size and self.cursor.advance():
                 out.prefetch_room()
-                if not (plain and self.write_plain_line(out)):
+                if not (plain and self.write_plain_line(out) or bare and self.write_text(out)):
                     self.cells.spread(self.cursor, self.with_value, self.style == JSONL)
                     self.write_line(out)
                 count += 1
@@ -65,6 +66,15 @@ cdef class Formatter:
         if self.with_value:
             out.push(b"\t")
             write_integer(out, read_integer(&at))
+        out.push(b"\n")
+        return True
+
+    cdef inline int write_text(self, Bytes out) except -1 nogil:
+        """Nor does a value that is text and stands alone. False for others."""
+        cdef const uint8_t* at = self.cursor.value.data
+        if not self.with_value or read_tag(&at) != TEXT:
+            return False
+        out.append(read_sized(&at))
         out.push(b"\n")
         return True
 

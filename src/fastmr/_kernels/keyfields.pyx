@@ -8,14 +8,17 @@ another, so fields can follow each other. Numbers of any length are exact.
 """
 
 cimport cython
-from libc.stdint cimport uint8_t
+from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memchr
 
 from .batch cimport Batch, Origin, Sink, Stage
-from .bits cimport Span, after, between, span, starts_with
+from .bits cimport (
+    Span, after, between, load_start, match_anywhere, span, starts_with, store, trailing_zeros,
+)
 from .chunk cimport Chunk
 from .keys cimport put_counter, put_escaped, reverse_order
 from .masks cimport Symbols
+from .numbers cimport ENCODED, number
 from .quotes cimport Quotes, trimmed, unquote
 from .values cimport put_text
 
@@ -46,9 +49,8 @@ cdef size_t find(Span text, Span wanted) noexcept nogil:
 cdef int put_field(Bytes out, Span text, bint numeric, bint reverse) except -1 nogil:
     cdef size_t start = out.size
     if numeric:
-        put_decimal(out, text)
-    else:
-        put_escaped(out, text)
+        return put_decimal(out, text, reverse)
+    put_escaped(out, text)
     if reverse:
         reverse_order(out, start)
     return 0
@@ -56,15 +58,19 @@ cdef int put_field(Bytes out, Span text, bint numeric, bint reverse) except -1 n
 
 cdef inline Span leading_digits(Span text) noexcept nogil:
     cdef size_t size = 0
-    while size < text.size and <uint8_t>(text.data[size] - 0x30) < 10:
-        size += 1
-    return span(text.data, size)
+    cdef uint64_t others = 0
+    while size < text.size and not others:
+        others = ~match_anywhere(text.data + size, b"0", 9)
+        size += trailing_zeros(others) if others else 64
+    return span(text.data, min(size, text.size))
 
 
-cdef int put_decimal(Bytes out, Span text) except -1 nogil:
+cdef inline int put_decimal(Bytes out, Span text, bint reverse) except -1 nogil:
     """The `[-]digits[.digits]` that `text` starts with. With no digit there, it is zero."""
     cdef bint negative = text.size and text.data[0] == b"-"
+    cdef uint8_t turn = -(negative != reverse)
     cdef size_t start = out.size
+    cdef uint8_t* at
     cdef Span whole, fraction = span(text.data, 0)
     text = after(text, negative)
     while text.size and text.data[0] == b"0":
@@ -75,26 +81,29 @@ cdef int put_decimal(Bytes out, Span text) except -1 nogil:
     while fraction.size and fraction.data[fraction.size - 1] == b"0":
         fraction.size -= 1
     if whole.size + fraction.size == 0:
-        return out.push(ZERO)
-    out.push(min(ZERO + 1 + whole.size, <size_t>MANY_DIGITS))
+        return out.push(ZERO ^ -reverse)
+    out.push(min(ZERO + 1 + whole.size, <size_t>MANY_DIGITS) ^ turn)
     if ZERO + 1 + whole.size >= MANY_DIGITS:
         put_counter(out, whole.size)
-    put_digits(out, whole)
-    put_digits(out, fraction)
-    out.push(END_OF_DIGITS)
-    if negative:
-        reverse_order(out, start)
-    return 0
+        if turn:
+            reverse_order(out, start + 1)
+    at = out.reserve(whole.size + fraction.size + 8)
+    at = put_digits(put_digits(at, whole, turn), fraction, turn)
+    at[0] = END_OF_DIGITS ^ turn
+    return out.end_at(at + 1)
 
 
-cdef inline int put_digits(Bytes out, Span digits) except -1 nogil:
-    cdef uint8_t* at = out.reserve(digits.size)
+cdef inline uint8_t* put_digits(uint8_t* out, Span digits, uint8_t turn) noexcept nogil:
+    """Eight at a time, so up to seven further bytes are overwritten."""
+    cdef uint64_t word
     cdef size_t i
-    for i in range(0, digits.size, 2):
-        at[0] = END_OF_DIGITS + 1 + 10 * (digits.data[i] & 15)
-        at[0] += digits.data[i + 1] & 15 if i + 1 < digits.size else 0
-        at += 1
-    return out.end_at(at)
+    for i in range(0, digits.size, 8):
+        word = load_start(after(digits, i)) & 0x0F0F0F0F0F0F0F0FULL
+        word = (10 * word + (word >> 8)) & 0x00FF00FF00FF00FFULL
+        word = (word | word >> 8) & 0x0000FFFF0000FFFFULL
+        word = (word | word >> 16) + 0x01010101ULL * (END_OF_DIGITS + 1)
+        store(out + i // 2, word ^ 0x01010101ULL * turn)
+    return out + (digits.size + 1) // 2
 
 
 @cython.final
@@ -106,7 +115,7 @@ cdef class RowKeys(Stage):
     """
 
     cdef bint numeric, reverse, unquotes, quoted
-    cdef Bytes columns, separator, mark, key, value, unquoted
+    cdef Bytes columns, separator, mark, unquoted
     cdef Origin origin
     cdef Symbols spaces
     cdef Quotes quotes
@@ -117,7 +126,7 @@ cdef class RowKeys(Stage):
         super().__init__(sink)
         self.origin = origin
         self.numeric, self.reverse, self.mark = numeric, reverse, Bytes(b"\xef\xbb\xbf")
-        self.columns, self.key, self.value, self.unquoted = Bytes(), Bytes(), Bytes(), Bytes()
+        self.columns, self.unquoted = Bytes(), Bytes()
 
     def use(self, layout, spaces):
         cdef size_t column
@@ -142,13 +151,14 @@ cdef class RowKeys(Stage):
     def add_head(self, bytes lines):
         """Give lines that sort before every row."""
         cdef Bytes key = Bytes(bytes([HEAD]) + lines)
-        self.add(key.view(), after(key.view(), 1))
+        self.out.kept.append(key.view())
+        self.add(self.out.kept.size - key.size, after(key.view(), 1))
         self.out.send()
 
     cdef int take(self, Batch batch) except -1 nogil:
         cdef const uint8_t* end
         cdef Span row
-        cdef size_t i
+        cdef size_t start, i
         for i in range(batch.count):
             row = batch.keys[i]
             if self.quoted:
@@ -157,37 +167,35 @@ cdef class RowKeys(Stage):
                 if self.quotes.covers(end - self.base):
                     continue
                 row, self.open_row = between(self.open_row, end), NULL
-            self.key.size = 0
+            start = self.out.kept.size
             if self.columns.size:
-                self.put_columns(row)
+                self.put_columns(self.out.kept, row)
             else:
                 put_field(
-                    self.key, trimmed(row) if self.numeric else row, self.numeric, self.reverse
+                    self.out.kept, trimmed(row) if self.numeric else row, self.numeric, self.reverse
                 )
             if self.origin is not None:
-                self.origin.write_next(self.key)
-            self.add(self.key.view(), row)
+                self.origin.write_next(self.out.kept)
+            self.add(start, row)
         return self.out.send()
 
-    cdef inline int add(self, Span key, Span row) except -1 nogil:
-        self.value.size = 0
-        put_text(self.value, row)
-        self.out.add_record(key, self.value.view())
-        if row.size < LONG_ROW:
-            return 0
-        self.key.reset(LONG_ROW)
-        self.unquoted.reset(LONG_ROW)
-        return self.value.reset(LONG_ROW)
+    cdef inline int add(self, size_t start, Span row) except -1 nogil:
+        """Its key was just written to the batch, from `start`."""
+        cdef size_t key_end = self.out.kept.size
+        if row.size >= LONG_ROW:
+            self.unquoted.reset(LONG_ROW)
+        put_text(self.out.kept, row)
+        return self.out.add_written(start, key_end, number(0, ENCODED), span(NULL, 0))
 
-    cdef inline int put_columns(self, Span row) except -1 nogil:
+    cdef inline int put_columns(self, Bytes out, Span row) except -1 nogil:
         cdef const size_t* columns = <const size_t*>self.columns.data
         cdef Span field
         cdef size_t i
-        if starts_with(row, self.mark.view()):
+        if row.data[0] == 0xEF and starts_with(row, self.mark.view()):
             row = after(row, self.mark.size)
         if row.size and row.data[row.size - 1] == b"\r":
             row.size -= 1
-        self.key.push(ROW)
+        out.push(ROW)
         for i in range(self.columns.size // sizeof(size_t)):
             if self.separator.size:
                 field = trimmed(self.field(row, columns[i]))
@@ -197,7 +205,7 @@ cdef class RowKeys(Stage):
                 self.unquoted.size = 0
                 self.unquoted.reserve(field.size)
                 unquote(&field, self.unquoted)
-            put_field(self.key, trimmed(field), self.numeric, self.reverse)
+            put_field(out, trimmed(field), self.numeric, self.reverse)
         return 0
 
     cdef inline Span field(self, Span row, size_t column) noexcept nogil:
