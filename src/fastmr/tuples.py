@@ -19,6 +19,8 @@ else:
                 setattr(cls, name, property(itemgetter(index)))
 
         def __new__(cls, *values: Any, **named: Any) -> Self:
+            if len(values) == len(cls._fields) and not named:
+                return super().__new__(cls, values)
             rest, named = cls._fields[len(values) :], cls._defaults | named
             if len(values) > len(cls._fields) or not {*rest} <= named.keys() <= {*cls._fields}:
                 raise TypeError(f"{cls.__name__} takes {', '.join(cls._fields)}")

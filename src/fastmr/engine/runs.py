@@ -8,6 +8,7 @@ import sys
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from operator import sub
 from typing import ClassVar
 
 from fastmr import _core, system, threads
@@ -83,8 +84,11 @@ class Run(NamedTuple):
 
     def steps(self, low: bytes, high: bytes | None) -> Iterator[tuple[bytes, int]]:
         """The index's keys within a range, each with the bytes since the one before."""
-        for i in self._entries(low, high):
-            yield self.keys[i], self.offsets[i] - (self.offsets[i - 1] if i else self.start)
+        inside = self._entries(low, high)
+        keys = self.keys[inside.start : inside.stop]
+        offsets = self.offsets[inside.start : inside.stop]
+        before = self.offsets[inside.start - 1] if inside.start else self.start
+        return zip(keys, map(sub, offsets, [before, *offsets]), strict=True)
 
     def between(self, low: bytes, high: bytes | None) -> Run:
         """The blocks that may hold keys of this range, without an index."""

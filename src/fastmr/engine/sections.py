@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import chain, pairwise
+from operator import itemgetter
 
 from fastmr import _core
 from fastmr.engine.runs import Run
@@ -79,7 +80,7 @@ class Section(Split):
 
 def cuts(form: Form, runs: list[Run], size: int, low: bytes, high: bytes | None) -> list[bytes]:
     """Keys between `low` and `high` that lie about `size` bytes apart."""
-    steps = sorted(step for run in runs for step in run.steps(low, high))
+    steps = sorted(chain.from_iterable(run.steps(low, high) for run in runs), key=itemgetter(0))
     found, passed = [low], 0
     for key, step in steps:
         passed += step
