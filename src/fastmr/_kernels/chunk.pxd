@@ -8,3 +8,6 @@ cdef class Chunk:
     cdef Py_buffer buffer
     cdef Span text
     cdef size_t start
+
+
+cdef str take_line(Span* rest)

@@ -114,14 +114,10 @@ cdef class Chunk:
         return Chunk(self.buffer.obj, self.start + start, self.start + min(stop, self.text.size))
 
     def lines(self):
-        """The lines as text. They were checked, but a mapped file can shrink into anything."""
         cdef Span rest = self.text
-        cdef size_t size
         lines = []
         while rest.size:
-            size = find_line_break(rest)
-            lines.append(PyUnicode_DecodeUTF8(<const char*>rest.data, size, "replace"))
-            rest = after_line(rest, size)
+            lines.append(take_line(&rest))
         return lines
 
     def count_enclosed(self, bytes ends):
@@ -152,6 +148,13 @@ cdef class Chunk:
         with nogil:
             census = take_census(self.text, raw, not raw)
         return census.lines, not census.broken
+
+
+cdef str take_line(Span* rest):
+    """As text. It was checked, but a mapped file can shrink into anything."""
+    cdef Span line = span(rest.data, find_line_break(rest[0]))
+    rest[0] = after_line(rest[0], line.size)
+    return PyUnicode_DecodeUTF8(<const char*>line.data, line.size, "replace")
 
 
 cdef inline Span after_line(Span text, size_t size) noexcept nogil:

@@ -192,16 +192,6 @@ cdef class Emitter(Stage):
         return put_spellings(self.key, self.spellings)
 
 
-def pluck(list items, tuple names):
-    """Follow a path of attributes from each item, as far as it meets no None."""
-    column = []
-    for item in items:
-        for name in names:
-            item = None if item is None else getattr(item, name)
-        column.append(item)
-    return column
-
-
 cdef inline uint64_t under_two(uint64_t word) noexcept:
     """The top bit of each ASCII byte that a key would have to escape."""
     return ~((word & 0x7F7F7F7F7F7F7F7FULL) + 0x7E7E7E7E7E7E7E7EULL) & 0x8080808080808080ULL

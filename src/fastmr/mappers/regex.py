@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import cache
-from itertools import compress, count, repeat
+from itertools import compress, count
 
 from fastmr import _core
 from fastmr.errors import BadRecord, excerpt
@@ -57,21 +57,20 @@ class _Matching(Extracting):
         self._regex, self._decimal = regex, regex.decimal or "."
 
     def find(self, piece: Piece) -> Found:
-        found = list(map(self._regex.pattern.search, piece.chunk.lines()))
-        matches = list(filter(None, found))
-        indexes = cache(lambda: list(compress(count(), found)))
-        self.ledger.counters["UNMATCHED_LINES"] += len(found) - len(matches)
-        return matches, lambda index: indexes()[index]
+        regex = self._regex
+        keys, self._texts, matched = _core.search_lines(
+            piece.chunk, regex.pattern.search, regex.key, regex.value
+        )
+        indexes = cache(lambda: list(compress(count(), matched)))
+        self.ledger.counters["UNMATCHED_LINES"] += len(matched) - len(keys)
+        return keys, lambda index: indexes()[index]
 
     def call(self, reading: Reading) -> None:
-        def column(group: int | str) -> list[str | None]:
-            return list(map(re.Match.group, reading.records, repeat(group)))
-
+        texts, self._texts = self._texts, []
         if self._regex.value is None:
-            self.stage.add_columns(column(self._regex.key), None)
+            self.stage.add_columns(reading.records, None)
         else:
-            keys, texts = column(self._regex.key), column(self._regex.value)
-            self.add_texts(keys, texts, self._read, self._decimal)
+            self.add_texts(reading.records, texts, self._read, self._decimal)
 
     def _read(self, text: str | None) -> object:
         from fastmr.tables import STANDARD_MISSING, is_missing, read_number, readings
