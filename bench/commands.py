@@ -103,6 +103,17 @@ def _madoop(task: Task) -> list[str]:
     return _shell(f'madoop -input "$1" -output "$TMPDIR/parts" {job}; {merge}', task)
 
 
+def twice_at_once(engine: Engine) -> Engine:
+    """Two jobs that share nothing but the machine: the bound for what a second worker can gain."""
+
+    def command(task: Task) -> list[str]:
+        other = task._replace(out=f"{task.tmp}/other.tsv")
+        first, second = (shlex.join(engine.command(each)) for each in (task, other))
+        return _shell(f"{first} & {second}; wait $!", task)
+
+    return engine._replace(command=command)
+
+
 COMMAND_LINE = Engine("fastmr", _fastmr)
 API = Engine("fastmr", _python("fastmr"))
 USER_CODE = Engine("fastmr", _python("fastmr", "run_user_code"))

@@ -73,6 +73,15 @@ class Serial(Target):
         return Verdict(f"serial under {self.bound:.0%} ({fraction:.1%})", fraction < self.bound)
 
 
+class Idle(Target):
+    """Of our two workers' processor time, less than `bound` passes while one core is idle."""
+
+    def judge(self, ours: Figures, others: Others) -> Verdict:
+        seconds = 2 * ours.wall - ours.cpu
+        text = f"alone under {self.bound:.0%} ({seconds / ours.cpu:.1%}, {seconds * 1e3:.0f} ms)"
+        return Verdict(text, seconds < self.bound * ours.cpu)
+
+
 class Peak(Target):
     """We hold at most `bound` MiB."""
 

@@ -27,9 +27,10 @@ from .commands import (
     STREAMING,
     USER_CODE,
     Engine,
+    twice_at_once,
 )
 from .inputs import GB, KB, MB, Input, OwnFile, show_size
-from .targets import INTERPRETER, OVERHEAD, Adds, Faster, Grows, Lighter, Peak, Serial, Target
+from .targets import INTERPRETER, OVERHEAD, Adds, Faster, Grows, Idle, Lighter, Peak, Serial, Target
 from .task import Task
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
@@ -83,7 +84,9 @@ def by_workers(workload: Workload) -> Workload:
     _, engine, task, data = workload.entrants[0]
     names = {2: "2 workers", 1: "1 worker", 16: "16 workers"}
     entrants = [Entrant(names[n], engine, task._replace(workers=n), data) for n in names]
-    return Workload(workload.title, entrants, [Faster(1.8, names[1]), Serial(0.05, names[1])], True)
+    entrants.insert(2, Entrant("2 jobs of 1", twice_at_once(engine), entrants[1].task, data))
+    targets = [Faster(1.8, names[1]), Serial(0.05, names[1]), Idle(0.05)]
+    return Workload(workload.title, entrants, targets, True)
 
 
 def enlarged(workload: Workload) -> Workload:
