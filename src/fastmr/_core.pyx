@@ -58,7 +58,7 @@ _KERNELS = {
     "chunk": "CHUNK_PADDING Chunk Mapping",
     "columns": "KINDS Column fill_columns survey",
     "cursor": "Chained Cursor Listed",
-    "distinct": "DistinctCounts DistinctKeys PairKeys PairPacker PairUnpacker",
+    "distinct": "DistinctKeys PairKeys PairPacker PairUnpacker",
     "emit": "Emitter",
     "encode": "Lister Sequencer TypedKeys",
     "extract": "pluck search_lines",

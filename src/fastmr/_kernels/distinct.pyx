@@ -1,7 +1,7 @@
 """The stages of CountDistinct. They make a record of each distinct value, or count them at once.
 
     pairs -> PairPacker -> Combiner -> PairUnpacker -> (keys are respelled) -> DistinctKeys
-                                    -> PairKeys -> Combiner -> DistinctCounts
+                                    -> PairKeys -> Combiner -> TypedKeys
 
 Equal pairs are combined first, so the costly steps see each of them once. The second way is for
 tables that in the end hold every pair, and none in two spellings.
@@ -17,7 +17,7 @@ from .bits cimport (
     LONGEST_VARINT, PADDING, Span, between, copy, put_sized, put_uneven_varint, put_varint,
     read_sized, read_varint, span,
 )
-from .keys cimport DISTINCT_VALUE, group_size, put_ordered, put_text_key
+from .keys cimport DISTINCT_VALUE, group_size, put_ordered
 from .memory cimport Bytes
 from .numbers cimport BINARY, DECIMAL, ENCODED, INTEGER, MISSING, Number, number
 from .values cimport PICKLE, TEXT, objects, put_object, read_integer, read_object, zigzag
@@ -85,20 +85,6 @@ cdef class PairKeys(Stage):
         for i in range(batch.count):
             at = batch.keys[i].data
             self.out.add(read_sized(&at), number(0, INTEGER), span(at, 0))
-        return self.out.send()
-
-
-@cython.final
-cdef class DistinctCounts(Stage):
-    """Gives the summary of a text key's distinct values the key `group | DISTINCT_VALUE`."""
-
-    cdef int take(self, Batch batch) except -1 nogil:
-        cdef size_t start, i
-        for i in range(batch.count):
-            start = self.out.kept.size
-            put_text_key(self.out.kept, batch.keys[i])
-            self.out.kept.push(DISTINCT_VALUE)
-            self.out.add_written(start, self.out.kept.size, batch.numbers[i], batch.values[i])
         return self.out.send()
 
 

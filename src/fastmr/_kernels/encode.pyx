@@ -5,20 +5,31 @@ from libc.stdint cimport uint8_t
 
 from .batch cimport Batch, Origin, Sink, Stage, put_value
 from .bits cimport Span, after, span
-from .keys cimport group_size, put_ordered, put_text_key
+from .keys cimport DISTINCT_VALUE, group_size, put_ordered, put_text_key
 from .memory cimport Bytes
 from .numbers cimport ENCODED, Number, number
 
 
 @cython.final
 cdef class TypedKeys(Stage):
-    """Gives text keys the typed form, which can be followed by more."""
+    """Gives text keys the typed form, which can be followed by more.
+
+    The summary of a key's `distinct` values gets the key `group | DISTINCT_VALUE`.
+    """
+
+    cdef bint distinct
+
+    def __init__(self, Sink sink, bint distinct=False):
+        super().__init__(sink)
+        self.distinct = distinct
 
     cdef int take(self, Batch batch) except -1 nogil:
         cdef size_t start, i
         for i in range(batch.count):
             start = self.out.kept.size
             put_text_key(self.out.kept, batch.keys[i])
+            if self.distinct:
+                self.out.kept.push(DISTINCT_VALUE)
             self.out.add_written(start, self.out.kept.size, batch.numbers[i], batch.values[i])
         return self.out.send()
 

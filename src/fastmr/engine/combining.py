@@ -65,6 +65,6 @@ class Tables:
         """Empty their partitions into counts, which take the form of summaries with `needs`."""
         assert self._shared
         limit, distinct = self._settings.private_table, _core.NEEDS_DISTINCT
-        counter = _core.Combiner(_core.DistinctCounts(sink), needs, limit, None)
+        counter = _core.Combiner(_core.TypedKeys(sink, distinct=True), needs, limit, None)
         self._shared[distinct].send(_core.Combiner(_core.PairKeys(counter), distinct, 0, None))
         counter.share()
