@@ -166,6 +166,17 @@ def test_compressed_text_reads_back(tmp_path, suffix, count):
         assert len(pd.read_json(path, lines=True)) == count
 
 
+@pytest.mark.parametrize("suffix", [".gz", ".zst", ".bz2", ".xz"])
+def test_damage_to_compressed_output_is_noticed(tmp_path, suffix):
+    pairs = [(hashlib.sha256(bytes(n)).hexdigest(), n) for n in range(300)]
+    result_of(pairs).write(path := tmp_path / f"out.tsv{suffix}")
+    whole = path.read_bytes()
+    for at in range(1000, 5000, 200):
+        path.write_bytes(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :])
+        with pytest.raises(fm.InputError, match="damaged"):
+            fm.Job(fm.Lines(raw=True)).run(path)
+
+
 def test_the_same_bytes_however_the_job_is_run(save, tmp_path):
     path = save("".join(f"{n * n % 40_009:060} {n % 997 / 7}\n" for n in range(40_000)))
 

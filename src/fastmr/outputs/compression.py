@@ -51,4 +51,4 @@ def compress(text: bytearray, suffix: str) -> bytes:
         from compression import zstd
     else:
         from backports import zstd
-    return zstd.compress(text)
+    return zstd.compress(text, options={zstd.CompressionParameter.checksum_flag: 1})
