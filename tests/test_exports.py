@@ -142,3 +142,15 @@ print(seen[0], os.environ.get({name!r}))
 """
     assert python(script, tmp_path / "out.parquet").split() == [chosen or "22", str(chosen)]
     assert parquet.read_table(tmp_path / "out.parquet").to_pylist() == [{"key": "a", "value": 1}]
+
+
+def test_a_failed_export_leaves_no_import_running(tmp_path):
+    script = """
+import threading, time, fastmr as fm
+sys.addaudithook(lambda event, what: event == "import" and what[0] == "pyarrow" and time.sleep(0.3))
+try:
+    fm.Job(lambda pair: [pair]).run(fm.records([("a", 1), ("b", "x")])).write(sys.argv[1])
+except fm.FastmrError:
+    print(threading.active_count())
+"""
+    assert python(script, tmp_path / "out.parquet").split() == ["1"]

@@ -35,8 +35,10 @@ def importing(module: str) -> Iterator[None]:
         with Crew() as crew:
             if module not in sys.modules:
                 crew.start(load)
-            yield
-            crew.wait()
+            try:
+                yield
+            finally:
+                crew.wait()
     finally:
         if shortened:
             os.environ.pop(BLAS_WAIT, None)
