@@ -158,6 +158,13 @@ def test_numbers_in_json_strings():
         Engine().run(job, text + '{"k": "a", "v": "1,234"}')
 
 
+@pytest.mark.parametrize("mapper", [fm.Fields(0, 1, header=False), fm.Regex(r"(.)\t(.+)", 1, 2)])
+def test_full_width_integers_are_numbers_for_every_reducer(mapper):
+    text = "a\t\uff11\uff12\na\t12\nb\t\uff11\uff21\n"
+    job = fm.Job(mapper, (fm.CountDistinct(), fm.First()))
+    assert Engine().run(job, text).to_dict() == {"a": (1, 12), "b": (1, "\uff11\uff21")}
+
+
 def test_distinct_decimals_in_json():
     long = "0.1000000000000000000"
     pairs = [("a", value) for value in (f"{long}1", f"{long}2", long, "0.1", "1e-1", '"x"')]

@@ -191,7 +191,6 @@ class PairPacker(Stage):
 class PairKeys(Stage): ...
 
 @final
-@final
 class PairUnpacker(Stage): ...
 
 @final

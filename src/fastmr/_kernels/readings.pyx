@@ -7,6 +7,13 @@ from .bits cimport read_sized
 from .numbers cimport DECIMAL, ENCODED, MISSING, compare, parse_number, widened
 from .values cimport put_text
 
+# The bytes beyond ASCII are those of full-width digits.
+cdef const char* NUMERALS = b"0123456789+-\xef\xbc\x90\x91\x92\x93\x94\x95\x96\x97\x98\x99.,' eE"
+
+cdef enum:  # How many of them.
+    OF_INTEGERS = 24
+    OF_NUMBERS = 30
+
 
 @cython.final
 cdef class ValueReader:
@@ -45,7 +52,7 @@ cdef class ValueReader:
                     out.form = MISSING
                     return True
             return out.form != self.ambiguous_form
-        if self.numeric or made_of(text, b"0123456789+-", 12) and not is_dashed(text):
+        if self.numeric or made_of(text, NUMERALS, OF_INTEGERS) and not is_dashed(text):
             return False
         out.form = ENCODED
         encoded.size = 0
@@ -62,8 +69,7 @@ cdef inline bint made_of(Span text, const char* allowed, size_t count) noexcept 
 
 
 cdef bint may_be_number(Span text) noexcept nogil:
-    """The bytes beyond ASCII are those of full-width digits."""
-    return made_of(text, b"0123456789+-.,' eE\xef\xbc\x90\x91\x92\x93\x94\x95\x96\x97\x98\x99", 30)
+    return made_of(text, NUMERALS, OF_NUMBERS)
 
 
 cdef inline bint is_dashed(Span text) noexcept nogil:

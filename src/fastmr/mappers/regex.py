@@ -76,7 +76,7 @@ class _Matching(Extracting):
         from fastmr.tables import STANDARD_MISSING, is_missing, read_number, readings
 
         if text is not None and not self._demand.numbers:
-            return int(text) if text.isascii() and text.isdigit() and len(text) < 300 else text
+            return int(text) if text.isdecimal() and len(text) < 300 else text
         if text is None or is_missing(text, STANDARD_MISSING):
             return None
         if not self._regex.decimal and ("," in text or "，" in text) and "," in readings(text):
