@@ -1,5 +1,7 @@
 """Numbers from text to text: read, reduced and printed as exact arithmetic would."""
 
+import random
+import re
 from collections import defaultdict
 from fractions import Fraction
 from statistics import median
@@ -163,6 +165,26 @@ def test_full_width_integers_are_numbers_for_every_reducer(mapper):
     text = "a\t\uff11\uff12\na\t12\nb\t\uff11\uff21\n"
     job = fm.Job(mapper, (fm.CountDistinct(), fm.First()))
     assert Engine().run(job, text).to_dict() == {"a": (1, 12), "b": (1, "\uff11\uff21")}
+
+
+@pytest.mark.parametrize("decimal", [".", ","])
+@pytest.mark.filterwarnings("ignore::fastmr.FastmrWarning")
+def test_thousands_must_be_set_off_properly(decimal):
+    chance = random.Random(5)
+    pieces = ["1", "0", "27", "905", ",000", ",000", ",345", ",345", ",4", ".", ".50", "-", "e1"]
+    texts = ["".join(chance.choices(pieces, k=chance.randint(1, 9))) for _ in range(20_000)]
+    plain = r"-?(\d+\.?\d*|\.\d+)(e\d+)?"
+    grouped = r"-?([1-9]\d{0,2}(,\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d+)?"
+    texts = [text for text in texts if not re.search(r"e\d\d\d", text)]
+    expected = {
+        str(row): number(text.replace(",", ""))
+        for row, text in enumerate(texts)
+        if re.fullmatch(f"{plain}|{grouped}", text)
+    }
+    marks = str.maketrans(".,", ".," if decimal == "." else ",.")
+    job = fm.Total(0, 1, sep="\t", header=False, decimal=decimal)
+    found = Engine().run(job, text_of(enumerate(texts)).translate(marks), on_bad="skip")
+    assert found.to_dict() == expected
 
 
 def test_distinct_decimals_in_json():

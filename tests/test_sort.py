@@ -6,6 +6,7 @@ import os
 import random
 import re
 import subprocess
+from decimal import Decimal
 from fractions import Fraction
 
 import pytest
@@ -58,10 +59,54 @@ def test_the_reference_is_gnu_sort(flags):
 
 @pytest.mark.parametrize("flags", FLAGS)
 def test_a_field_is_stable_and_undecoded(cli, save, flags):
-    keys = [line for line in mixed_lines() if line == line.strip()]
+    spelled = (b"+3", b"1e3", b"1,000", b"--1")
+    keys = [line for line in mixed_lines() if line == line.strip() and line not in spelled]
     lines = [b"row \xe9%d\t%s\tend\r" % row for row in enumerate(keys)] + [b"short"]
     done = cli("sort", "-k", 2, *flags.split(), save(b"\n".join(lines)))
     assert done.stdout == reference(lines, flags, lambda line: (line + b"\t").split(b"\t")[1])
+
+
+SPELLINGS = {
+    "Python's": lambda value: repr(float(value)),
+    "exponent": lambda value: f"{value:e}",
+    "signed": lambda value: f"{value:+f}",
+    "thousands": lambda value: f"{value:,f}",
+    "decimal comma": lambda value: f"{value:f}".replace(".", ","),
+    "German": lambda value: f"{value:,f}".translate(str.maketrans(".,", ",.")),
+    "French": lambda value: f"{value:,f}".translate(str.maketrans(".,-", ",\u202f\u2212")),
+    "Swiss": lambda value: f"{value:,f}".replace(",", "'"),
+    "full width": lambda value: f"{value:f}".translate({c: c + 0xFEE0 for c in range(45, 58)}),
+    "with a unit": lambda value: f"{value:,f} kg",
+}
+
+
+@pytest.mark.parametrize("sep", [",", ";", "\t"])
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_a_field_in_any_spelling_of_a_number(cli, save, spelling, sep):
+    chance = random.Random(4)
+    values = [
+        Decimal(chance.randrange(-(10**digits), 10**digits)).scaleb(chance.randint(-24, 12))
+        for digits in chance.choices(range(1, 14), k=500)
+    ]
+
+    def as_text(values):
+        rows = [(i, SPELLINGS[spelling](value)) for i, value in values]
+        csv.writer(text := io.StringIO(), delimiter=sep).writerows([("id", "mass"), *rows])
+        return text.getvalue()
+
+    done = cli("sort", "-k", "mass", "-n", save(as_text(enumerate(values)), "rows.csv"))
+    assert done.stdout.decode() == as_text(sorted(enumerate(values), key=lambda row: row[1]))
+
+
+def test_a_row_whose_number_is_spoilt_can_be_skipped(cli):
+    done = cli("sort", "-nk2", "--on-bad", "skip", input=b"a\t7\nb\t$5\nc\t6\n")
+    assert done.stdout == b"c\t6\na\t7\n"
+    assert "line 2: '$5' is not a number" in done.errors
+
+
+def test_a_mark_in_doubt_far_down_is_refused(cli):
+    done = cli("sort", "-nk2", "--sep", ";", input=b"a;7\n" * 50_000 + b"b;1.234\n", status=1)
+    assert "line 50001: the mark in '1.234' may set off" in done.errors
 
 
 @pytest.mark.parametrize("flags", ["-nr", "-u"])
@@ -82,6 +127,10 @@ def test_beyond_memory(cli, save, flags):
     [
         ("-k2", "  x  b\ny\u3000a\nz\n", "z\ny\u3000a\n  x  b\n"),
         ("-k2 -n", "x 10\r\ny 9\r\n", "y 9\r\nx 10\r\n"),
+        ("-k2 -nu", "x\t7,5\ny\t7,2\nz\t7,50\n", "y\t7,2\nx\t7,5\n"),
+        ("-k2 -n --decimal .", "x\t1,234\ny\t5\n", "y\t5\nx\t1,234\n"),
+        ("-k2 -n --decimal ,", "x\t5\ny\t1,234\n", "y\t1,234\nx\t5\n"),
+        ("-k2 -n", "x 45%\ny 10.0.0.1\nz 9:30\n", "z 9:30\ny 10.0.0.1\nx 45%\n"),
         ("-k2 -u", "x\ta\r\ny\ta\n", "x\ta\r\n"),
         ("-k2 --sep ::", "a::z:a::1\nb::z\nc:y\n", "c:y\nb::z\na::z:a::1\n"),
         ("-k2 -k1", "b 1\na 10\na 1\n", "a 1\nb 1\na 10\n"),
@@ -136,6 +185,9 @@ def test_parts_are_consecutive(cli, tmp_path):
         ("-k age", b"name,score\nann,1\n", 1, "no column is named 'age'"),
         ("-k1 --sep ,", b'a,1\nb,"2\nc,3\n', 1, "line 2: a quote is not closed"),
         ("-k1", "a\n".encode("utf-16"), 1, "--encoding utf-16"),
+        ("-k2 -n", b"a\t1,234\nb\t5\n", 1, "give decimal (--decimal)"),
+        ("-k2 -n", b"a\t5\nb\t-$4\n", 1, "line 2: '-$4' is not a number"),
+        ("-n --decimal ,", b"1\n", 2, "give -k and -n"),
         ("--header", b"a\n", 2, "give -k"),
         ("-k0", b"a\n", 2, "counted from 1"),
         ("-n -o out.parquet", b"1\n", 2, "Parquet"),

@@ -4,11 +4,13 @@ from libc.math cimport fabs, frexp, signbit
 from libc.stdint cimport uint8_t, uint64_t
 from libc.stdio cimport snprintf
 from libc.stdlib cimport strtod
+from libc.string cimport memset
 
 from .bits cimport PADDING, between, leading_zeros, store, uint128
 
 cdef enum:
     ROOM = 32
+    ZEROS = 48  # A small number needs some before its digits.
 
 cdef uint64_t[9] POWERS = [1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000]
 
@@ -44,24 +46,32 @@ cdef int write_integer(Bytes out, int64_t value) except -1 nogil:
     return out.end_at(put_digits(at + (value < 0), -<uint64_t>value if value < 0 else value))
 
 
+cdef int write_decimal(Bytes out, int64_t digits, int decimals) except -1 nogil:
+    return write_scaled(out, digits < 0, -<uint64_t>digits if digits < 0 else digits, decimals)
+
+
 cdef int write_double(Bytes out, double value) except -1 nogil:
-    cdef uint8_t text[ROOM + PADDING]
-    cdef uint8_t* point
-    cdef uint8_t* end
     cdef uint64_t digits = 0
     cdef int decimals = 1
     if value != 0:
         digits = shortest_digits(fabs(value), &decimals)
         if digits == 0:
             return write_repr(out, value)
-    store(text, 0x3030303030303030ULL)  # A small number needs zeros before its digits.
-    end = put_digits(text + 8, digits)
+    return write_scaled(out, signbit(value), digits, decimals)
+
+
+cdef inline int write_scaled(Bytes out, bint minus, uint64_t digits, int decimals) except -1 nogil:
+    cdef uint8_t text[ZEROS + ROOM + PADDING]
+    cdef uint8_t* point
+    cdef uint8_t* end
+    memset(text, b"0", ZEROS)
+    end = put_digits(text + ZEROS, digits)
     point = end - decimals
     while end > point + 1 and end[-1] == b"0":
         end -= 1
-    if signbit(value):
+    if minus:
         out.push(b"-")
-    out.append(between(min(text + 8, point - 1), point))
+    out.append(between(min(text + ZEROS, point - 1), point))
     out.push(b".")
     return out.append(between(point, end))
 

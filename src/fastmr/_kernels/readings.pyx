@@ -3,15 +3,16 @@
 cimport cython
 from libc.string cimport memchr
 
-from .bits cimport read_sized
+from .bits cimport PADDING, read_sized, span
 from .numbers cimport DECIMAL, ENCODED, MISSING, compare, parse_number, widened
 from .values cimport put_text
 
 # The bytes beyond ASCII are those of full-width digits.
 cdef const char* NUMERALS = b"0123456789+-\xef\xbc\x90\x91\x92\x93\x94\x95\x96\x97\x98\x99.,' eE"
 
-cdef enum:  # How many of them.
-    OF_INTEGERS = 24
+cdef enum:
+    LONGEST_GROUPED = 32
+    OF_INTEGERS = 24  # of the NUMERALS
     OF_NUMBERS = 30
 
 
@@ -24,6 +25,8 @@ cdef class ValueReader:
         cdef Bytes text
         self.numeric = layout.numeric
         self.mark = ord(layout.decimal or ".")
+        if layout.decimal and layout.numeric:
+            self.group = ord("," if layout.decimal == "." else ".")
         self.ambiguous_form = DECIMAL + 3 if layout.sep == ";" and not layout.decimal else ENCODED
         self.missing_marks, self.missing_numbers = Bytes(), Bytes()
         for mark in layout.missing:
@@ -46,7 +49,9 @@ cdef class ValueReader:
             if same_letters(mark, text):
                 out.form = MISSING
                 return True
-        if text.data[0] <= b"9" and parse_number(text, self.mark, out):
+        if text.data[0] <= b"9" and (
+            parse_number(text, self.mark, out) or self.group and self.parse_grouped(text, out)
+        ):
             for i in range(self.missing_numbers.size // sizeof(Number)):
                 if compare(widened(out[0]), widened(numbers[i])) == 0:
                     out.form = MISSING
@@ -58,6 +63,28 @@ cdef class ValueReader:
         encoded.size = 0
         put_text(encoded, text)
         return True
+
+    cdef bint parse_grouped(self, Span text, Number* out) noexcept nogil:
+        """Read the commonest spelling with thousands set off: `-1,234,567.5`."""
+        cdef uint8_t plain[LONGEST_GROUPED + PADDING]
+        cdef size_t first = text.data[0] == b"-", whole = text.size, size = 0, i
+        cdef const uint8_t* mark = <const uint8_t*>memchr(text.data, self.mark, text.size)
+        if mark:
+            whole = mark - text.data
+        if text.size > LONGEST_GROUPED or whole + 1 == text.size:
+            return False
+        if not b"1" <= text.data[first] <= b"9":
+            return False
+        for i in range(text.size):
+            if first <= i < whole and (whole - i) % 4 == 0:
+                if text.data[i] != self.group:
+                    return False
+            elif i < first or i == whole or b"0" <= text.data[i] <= b"9":
+                plain[size] = text.data[i]
+                size += 1
+            else:
+                return False
+        return parse_number(span(plain, size), self.mark, out)
 
 
 cdef inline bint made_of(Span text, const char* allowed, size_t count) noexcept nogil:

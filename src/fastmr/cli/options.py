@@ -44,8 +44,9 @@ def add_table(parser: ArgumentParser, values: bool, several_keys: bool = False) 
         add("-k", "--key", type=field, default=..., metavar="FIELD", help="the key's column")
     if values:
         add("-v", "--value", type=field, default=..., metavar="FIELD", help="the value's column")
-        add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
         add("--missing", action="append", default=[], metavar="TEXT", help="a missing value's mark")
+    if values or several_keys:
+        add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
     add("--sep", type=characters, metavar="S", help=r"the separator, such as ';' or '\t'")
     add("--header", action="store_const", const=True, help="the first row names the columns")
     add("--no-header", action="store_const", const=False, dest="header", help="all rows are data")

@@ -31,6 +31,8 @@ def sort(arguments: Namespace) -> None:
     with usage(arguments):
         if not columns and (arguments.sep or arguments.header is not None):
             raise ValueError("--sep and --header are for sorting by a field: give -k")
+        if arguments.decimal and not (columns and arguments.numeric):
+            raise ValueError("--decimal is for sorting by a field's number: give -k and -n")
     if not (columns or arguments.numeric or arguments.reverse):
         job = fm.Job(fm.Lines(raw=raw), fm.Count() if arguments.unique else None)
         run(job, arguments, lines="keys")
@@ -39,7 +41,7 @@ def sort(arguments: Namespace) -> None:
 
     with usage(arguments):
         order = arguments.numeric, arguments.reverse, arguments.unique
-        mapper = Ordering(columns, arguments.sep, arguments.header, *order, raw)
+        mapper = Ordering(columns, arguments.sep, arguments.header, arguments.decimal, *order, raw)
     repeats = arguments.unique or (columns and _may_be_several(arguments.inputs or ["-"]))
     run(_Ordered(mapper, fm.First() if repeats else None), arguments, lines="values")
 

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from fastmr import _core
-from fastmr.errors import InputError
+from fastmr.errors import BadRecord, InputError
 from fastmr.inputs.decoding import codec_of
 from fastmr.inputs.splits import Framing, Piece
 from fastmr.ledger import Ledger
 from fastmr.mappers import spelling
 from fastmr.mappers.base import Demand, Mapper, Mapping
 from fastmr.mappers.fields import Column, Fields
-from fastmr.tables import Layout, Wanted, settle
+from fastmr.tables import Layout, Wanted, settle, spell_for_sorting
 
 
 class _Headed(Layout):
@@ -39,6 +40,7 @@ class Ordering(Mapper):
         columns: Sequence[Column],
         sep: str | None,
         header: bool | None,
+        decimal: str | None,
         numeric: bool,
         reverse: bool,
         unique: bool,
@@ -46,7 +48,7 @@ class Ordering(Mapper):
     ) -> None:
         for column in columns:
             Fields(column, sep=sep, header=header)  # Refuses what no table can give.
-        wanted = Wanted(tuple(columns), None, sep, header, None, (), numeric=False, defaults=False)
+        wanted = Wanted(tuple(columns), None, sep, header, decimal, (), False, False, numeric)
         super().__init__(wanted=wanted, numeric=numeric, reverse=reverse, unique=unique, raw=raw)
 
     @property
@@ -69,7 +71,7 @@ class Ordering(Mapper):
             raise InputError(f"to find fields in this text, give --encoding {codec}", name)
         layout = settle(head[mark:], whole, name, self.wanted)
         start = layout.start and mark + layout.start
-        headed = _Headed(*layout._replace(start=start, titles=0))
+        headed = _Headed(*layout._replace(start=start, titles=0, missing=(), numeric=True))
         headed.head = head[:start]
         return headed
 
@@ -97,9 +99,9 @@ class _Rows(Mapping):
             self._keys.use(piece.layout, spelling.SPACE_SEQUENCES)
             if piece.layout.head and self.ledger.order[-1] == 0:
                 self._add_head(piece.layout.head)
-        self._keys.begin(piece.chunk)
+        self._keys.begin(piece.chunk, partial(_spell_number, self.ledger, piece))
         self.stage.scan(piece.chunk)
-        if (start := self._keys.unclosed) is not None:
+        if (start := self._keys.end()) is not None:
             text = bytes(piece.chunk.cut(start, len(piece.chunk))).decode(errors="replace")
             self.ledger.bad_record(
                 "a quote is not closed", text, piece.name, lambda: piece.line_at(start)
@@ -109,3 +111,13 @@ class _Rows(Mapping):
         head = head.removesuffix(b"\n") if self._mapper.raw else b"\n".join(head.splitlines())
         self._keys.add_head(head)
         self.ledger.note_head(head)
+
+
+def _spell_number(ledger: Ledger, piece: Piece, field: bytes, row: bytes, at: int) -> bytes | None:
+    assert piece.layout is not None
+    try:
+        return spell_for_sorting(field.decode(errors="replace"), piece.layout).encode()
+    except BadRecord as problem:
+        text = row.decode(errors="replace")
+        ledger.bad_record(str(problem), text, piece.name, lambda: piece.line_at(at))
+        return None

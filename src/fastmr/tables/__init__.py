@@ -4,7 +4,7 @@ from fastmr.tables.layout import NO_QUOTES, RFC_4180, STANDARD_MISSING, WHOLE_FI
 from fastmr.tables.numbers import read_number, readings
 from fastmr.tables.sample import split_line
 from fastmr.tables.settling import settle, settle_csv
-from fastmr.tables.values import is_missing, read_row
+from fastmr.tables.values import is_missing, read_row, spell_for_sorting
 
 __all__ = [
     "NO_QUOTES",
@@ -19,5 +19,6 @@ __all__ = [
     "readings",
     "settle",
     "settle_csv",
+    "spell_for_sorting",
     "split_line",
 ]

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from itertools import filterfalse, islice
 
 from fastmr.tables.header import Table
-from fastmr.tables.numbers import ambiguity, is_ambiguous, readings
+from fastmr.tables.numbers import ambiguity, is_ambiguous, readings, without_unit
 from fastmr.tables.sample import Sample
 from fastmr.tables.values import is_missing
 
@@ -17,22 +17,29 @@ MAX_VOTES = 64
 TWO_READINGS = r"\s*[+-]?[1-9]\d{0,2}[.,]\d{3}\s*"
 
 
-def find_decimal_mark(sample: Sample, table: Table, column: int, missing: tuple[str, ...]) -> str:
+def find_decimal_mark(
+    sample: Sample, table: Table, column: int, missing: tuple[str, ...], units: bool = False
+) -> str:
     """Return the mark that most values need, or "" if none needs one."""
-    votes = _votes((row.field(column) or "" for row in table.records), missing)
+    bare = without_unit if units else str
+    votes = _votes((bare(row.field(column) or "") for row in table.records), missing)
     if len(votes) == 1 and votes.total() >= CONVINCING:
         return next(iter(votes))
     if not table.records or not _may_be_in_doubt(sample.text, table.sep):
         return "." if votes else ""
     values = sample.column(table.sep, column, table.records[0].start)
-    marked = list(filterfalse(str.isdecimal, values))
+    marked = list(map(bare, filterfalse(str.isdecimal, values)))
     votes = _votes(filterfalse(re.compile(TWO_READINGS).fullmatch, marked), missing)
     if votes:
         return votes.most_common(1)[0][0]
     suspects = marked if table.sep == ";" else [value for value in marked if "," in value]
     for value in dict.fromkeys(suspects):
         if is_ambiguous(value, table.sep) and not is_missing(value, missing):
-            rows = (row for row in sample.rows(table.sep) if row.field(column) == value.strip())
+            rows = (
+                row
+                for row in sample.rows(table.sep)
+                if bare(row.field(column) or "") == value.strip()
+            )
             raise sample.error(ambiguity(value), next(rows, table.records[0]))
     return ""
 

@@ -24,6 +24,7 @@ class Wanted(NamedTuple):
     missing: tuple[str, ...]  # Marks besides the standard ones.
     numeric: bool  # The reducer needs numbers.
     defaults: bool  # Key and value were left at their defaults.
+    numeric_keys: bool = False  # Rows are sorted by their keys' numbers.
 
     @property
     def names(self) -> list[str]:

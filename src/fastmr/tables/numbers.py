@@ -77,6 +77,10 @@ def resembles_number(text: str) -> bool:
     return bool(re.fullmatch(r"(?:\W{1,3}|[A-Z]{3} )?\d[\d.,'_\s]*\D{0,3}", text.strip()))
 
 
+def without_unit(text: str) -> str:
+    return re.sub(r"(?<=\d)\D+$", "", text)
+
+
 def is_failed_value(text: str) -> bool:
     """Tell what programs and people put where they have no number. It names no column."""
     return bool(re.fullmatch(FAILED_VALUE, text))

@@ -45,6 +45,9 @@ def _settle(sample: Sample, wanted: Wanted) -> Layout:
         missing=wanted.all_missing,
         numeric=wanted.numeric,
     )
+    if wanted.numeric_keys and not wanted.decimal:
+        marks = (find_decimal_mark(sample, table, column, (), units=True) for column in key)
+        return layout._replace(decimal=next(filter(None, marks), ""))
     if value == NO_COLUMN:
         return layout
     if wanted.numeric:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -10,7 +11,14 @@ from typing import TYPE_CHECKING
 
 from fastmr.errors import BadRecord, excerpt
 from fastmr.tables.layout import NO_COLUMN, WHITE_SPACE, WHOLE_FIELD, Layout
-from fastmr.tables.numbers import MAX_LENGTH, is_number, read_number, readings, resembles_number
+from fastmr.tables.numbers import (
+    MAX_LENGTH,
+    is_number,
+    read_number,
+    readings,
+    resembles_number,
+    without_unit,
+)
 
 if TYPE_CHECKING:
     from decimal import Decimal
@@ -53,6 +61,15 @@ def _read_row(fields: list[str], layout: Layout) -> int | Decimal | str | None:
             return text
         raise BadRecord(str(problem) + _other_meanings(text, layout)) from None
     return None if number in _numbers_among(layout.missing, layout.decimal) else number
+
+
+def spell_for_sorting(text: str, layout: Layout) -> str:
+    """Spell the number before any unit plainly. Other text stays, to be read as `sort -n` does."""
+    number = without_unit(text)
+    if not (is_number(number) or (resembles_number(text) and not re.match(r"-?\d", text))):
+        return text.replace(".", " ").replace(",", ".") if layout.decimal == "," else text
+    value = _read_value(number if is_number(number) else text, layout)
+    return str(value) if isinstance(value, int) else f"{value:f}"
 
 
 def _other_meanings(text: str, layout: Layout) -> str:
