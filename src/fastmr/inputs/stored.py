@@ -21,26 +21,18 @@ class Stored:
         self._file, self.name, self.count = file, name, 0
 
     def read(self, size: int) -> bytes:
-        data: bytes = self._call(self._file.read, size)
+        try:
+            if (data := self._file.read(size)) is None:
+                raise BlockingIOError(0, "it is set not to block")
+        except (OSError, EOFError) as error:
+            raise unreadable(error, self.name) from None
         self.count += len(data)
         return data
 
     def readinto(self, buffer: memoryview) -> int:
-        if not isinstance(self._file, io.BufferedReader | io.FileIO):
-            data = self.read(len(buffer))
-            buffer[: len(data)] = data
-            return len(data)
-        count: int = self._call(self._file.readinto, buffer)
-        self.count += count
-        return count
-
-    def _call(self, read: Callable[[Any], Any], argument: object) -> Any:
-        try:
-            if (outcome := read(argument)) is None:
-                raise BlockingIOError(0, "it is set not to block")
-        except (OSError, EOFError) as error:
-            raise unreadable(error, self.name) from None
-        return outcome
+        data = self.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
 
 
 class Reader:
