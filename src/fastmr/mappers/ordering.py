@@ -48,7 +48,17 @@ class Ordering(Mapper):
     ) -> None:
         for column in columns:
             Fields(column, sep=sep, header=header)  # Refuses what no table can give.
-        wanted = Wanted(tuple(columns), None, sep, header, decimal, (), False, False, numeric)
+        wanted = Wanted(
+            tuple(columns),
+            None,
+            sep,
+            header,
+            decimal,
+            (),
+            numeric=False,
+            defaults=False,
+            numeric_keys=numeric,
+        )
         super().__init__(wanted=wanted, numeric=numeric, reverse=reverse, unique=unique, raw=raw)
 
     @property

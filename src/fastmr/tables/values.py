@@ -65,10 +65,11 @@ def _read_row(fields: list[str], layout: Layout) -> int | Decimal | str | None:
 
 def spell_for_sorting(text: str, layout: Layout) -> str:
     """Spell the number before any unit plainly. Other text stays, to be read as `sort -n` does."""
-    number = without_unit(text)
-    if not (is_number(number) or (resembles_number(text) and not re.match(r"-?\d", text))):
+    if is_number(number := without_unit(text)):
+        text = number
+    elif not resembles_number(text) or re.match(r"-?\d", text):
         return text.replace(".", " ").replace(",", ".") if layout.decimal == "," else text
-    value = _read_value(number if is_number(number) else text, layout)
+    value = _read_value(text, layout)
     return str(value) if isinstance(value, int) else f"{value:f}"
 
 
